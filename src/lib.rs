@@ -1,0 +1,1 @@
+//! ringkv: a drop-in replacement for `redis-server`.
