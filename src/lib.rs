@@ -1,1 +1,3 @@
 //! ringkv: a drop-in replacement for `redis-server`.
+
+pub mod text;
