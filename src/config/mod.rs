@@ -1,0 +1,106 @@
+//! The server's settings.
+//!
+//! One table (`table.rs`) serves the file, the flags, CONFIG GET and SET, `--help` and
+//! docs/configuration.md. A new setting is a field here, with its default, and a row there.
+//! A `Config` is only data: acting on a changed value is the server's job.
+
+mod command_line;
+#[cfg(test)]
+mod docs;
+mod events;
+mod file;
+mod format;
+mod runtime;
+mod setting;
+mod table;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use smart_default::SmartDefault;
+
+pub use command_line::StartError;
+pub use events::EventClasses;
+pub use runtime::SetError;
+pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
+
+const MIB: usize = 1 << 20;
+
+/// Every setting's value. A setting is named like its field, with dashes, and is described in
+/// docs/configuration.md.
+#[derive(Clone, Debug, PartialEq, SmartDefault)]
+pub struct Config {
+    /// Zero turns TCP off.
+    #[default(6379)]
+    pub port: u16,
+    #[default(BindAddress::EVERYWHERE.to_vec())]
+    pub bind: Vec<BindAddress>,
+    pub unixsocket: Option<PathBuf>,
+    /// Zero leaves the socket's mode to the umask.
+    pub unixsocketperm: u32,
+    #[default(511)]
+    pub tcp_backlog: u32,
+    #[default(300)]
+    pub tcp_keepalive: u32,
+
+    pub timeout: u32,
+    #[default(10_000)]
+    pub maxclients: usize,
+    #[default(512 * MIB)]
+    pub proto_max_bulk_len: usize,
+    #[default(1024 * MIB)]
+    pub client_query_buffer_limit: usize,
+    pub client_output_buffer_limit: OutputLimits,
+
+    #[default(true)]
+    pub protected_mode: bool,
+    /// Empty when there is no password.
+    pub requirepass: Vec<u8>,
+    pub enable_debug_command: Permission,
+    pub enable_protected_configs: Permission,
+
+    pub io_backend: IoBackend,
+    /// `None` is `auto`.
+    pub net_cores: Option<usize>,
+    /// `None` is `auto`.
+    pub worker_cpu: Option<usize>,
+    /// Empty is `auto`. No CPU is listed twice.
+    pub net_cpus: Vec<usize>,
+    /// `None` is `auto`.
+    pub busy_poll_us: Option<u32>,
+
+    #[default(16)]
+    pub databases: usize,
+    /// Absolute once set. The server makes it the working directory.
+    #[default(".")]
+    pub dir: PathBuf,
+    pub loglevel: LogLevel,
+    pub logfile: Option<PathBuf>,
+    /// From 1 to 500.
+    #[default(10)]
+    pub hz: u32,
+    pub notify_keyspace_events: EventClasses,
+
+    #[default(512)]
+    pub hash_max_listpack_entries: usize,
+    #[default(64)]
+    pub hash_max_listpack_value: usize,
+    #[default(-2)]
+    pub list_max_listpack_size: i32,
+    #[default(512)]
+    pub set_max_intset_entries: usize,
+    #[default(128)]
+    pub set_max_listpack_entries: usize,
+    #[default(64)]
+    pub set_max_listpack_value: usize,
+    #[default(128)]
+    pub zset_max_listpack_entries: usize,
+    #[default(64)]
+    pub zset_max_listpack_value: usize,
+
+    /// What the settings that have no effect were set to, for CONFIG GET to give back.
+    pub without_effect: BTreeMap<&'static str, Vec<u8>>,
+    /// The absolute path of the file read at start. Not a setting.
+    pub config_file: Option<PathBuf>,
+}
