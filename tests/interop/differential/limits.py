@@ -1,0 +1,79 @@
+"""Keeps out requests that cost without bound, or whose outcome depends on the clock.
+
+Damage and shrinking can turn any request into such a one, so the check looks at the finished
+request and not at the template it came from.
+"""
+
+import re
+
+from differential.vocabulary import INT_MAX, LIFETIME_UNIT
+
+UNIT_MILLIS = LIFETIME_UNIT * 1000
+# Milliseconds per unit of the argument after an option, or after a command's key.
+LIFETIME_OPTIONS = {b"EX": 1000, b"PX": 1}
+LIFETIME_COMMANDS = {
+    **dict.fromkeys([b"EXPIRE", b"HEXPIRE", b"SETEX"], 1000),
+    **dict.fromkeys([b"PEXPIRE", b"HPEXPIRE", b"PSETEX"], 1),
+}
+TIMEOUT_POSITIONS = {
+    **dict.fromkeys([b"BLPOP", b"BRPOP", b"BLMOVE", b"BRPOPLPUSH", b"BZPOPMIN", b"BZPOPMAX"], -1),
+    **dict.fromkeys([b"BLMPOP", b"BZMPOP"], 1),
+}
+BRIEF_OR_REFUSED_TIMEOUTS = {b"0.001", b"0.002", b"-1", b"abc", b"", b"%d" % INT_MAX}
+# Values of the second argument that Redis accepts, and answers with a huge string or reply.
+COSTLY = {
+    b"SETRANGE": range(2**17, 2**29 + 1),
+    b"SETBIT": range(2**17, 2**32),
+    **dict.fromkeys([b"SRANDMEMBER", b"HRANDFIELD", b"ZRANDMEMBER"], range(-INT_MAX, -1000)),
+}
+
+
+def integer(arg):
+    """The argument's value, or 0 if it is no integer."""
+    return int(arg) if re.fullmatch(rb"-?\d{1,20}", arg) else 0
+
+
+def following(args, keywords):
+    """Pairs each of these keywords in a request with the argument after it."""
+    pairs = zip(map(bytes.upper, args[1:]), args[2:], strict=False)
+    return [(keyword, arg) for keyword, arg in pairs if keyword in keywords]
+
+
+def lifetimes(name, args):
+    """Every argument that may be read as a lifetime, in milliseconds."""
+    if name in LIFETIME_COMMANDS:
+        return [integer(arg) * LIFETIME_COMMANDS[name] for arg in args[2:3]]
+    options = following(args, LIFETIME_OPTIONS)
+    return [integer(arg) * LIFETIME_OPTIONS[option] for option, arg in options]
+
+
+def is_costly(name, args):
+    if name == b"BITFIELD":
+        writes = [at for at, arg in enumerate(args[:-2]) if arg.upper() in (b"SET", b"INCRBY")]
+        return any(integer(args[at + 2]) in COSTLY[b"SETBIT"] for at in writes)
+    return name in COSTLY and len(args) > 2 and integer(args[2]) in COSTLY[name]
+
+
+def may_wait(name, args):
+    if name not in TIMEOUT_POSITIONS or len(args) < 3:
+        return False
+    return args[TIMEOUT_POSITIONS[name]] not in BRIEF_OR_REFUSED_TIMEOUTS
+
+
+class Limits:
+    """The limits of one sequence."""
+
+    def __init__(self):
+        # A lifetime near zero would end during the sequence. One near an earlier lifetime would
+        # let the clock decide GT and LT.
+        self.lifetimes = [0]
+
+    def admit(self, args, in_transaction):
+        name = args[0].upper()
+        if is_costly(name, args) or (may_wait(name, args) and not in_transaction):
+            return False
+        wanted = [millis for millis in lifetimes(name, args) if 0 < millis < INT_MAX - 2**40]
+        if any(abs(millis - used) < UNIT_MILLIS for millis in wanted for used in self.lifetimes):
+            return False
+        self.lifetimes += wanted
+        return True
