@@ -45,6 +45,14 @@ def test_a_wrong_write_is_traced_from_the_final_contents_and_shrunk(reference):
     assert "LPUSH queue a b\n" in report([finding])
 
 
+def test_a_server_that_dies_is_reported_and_restarted(reference):
+    family = family_of("9x !SET string value\n!ECHO NOSAVE")
+    (finding,) = compare(reference, family, swap("ECHO", "SHUTDOWN"))
+    assert finding.difference.command == "ECHO"
+    assert len(finding.difference.steps) == 1
+    assert "# altered:" in report([finding])
+
+
 @pytest.mark.parametrize(
     ("text", "first", "second"),
     [

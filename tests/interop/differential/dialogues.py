@@ -87,7 +87,10 @@ def scan(pair, args):
             if not is_page(page):
                 return page
             cursor, batch = page.items
-            entries.update(chunks(batch.items, 2 if has_values else 1))
+            items = list(batch.items)
+            if name == b"ZSCAN":
+                items[1::2] = map(respelled, items[1::2])
+            entries.update(chunks(items, 2 if has_values else 1))
             if cursor.value == b"0":
                 return Reply("*", tuple(item for entry in sorted(entries) for item in entry))
             page = side.call(*args[:at], cursor.value, *args[at + 1 :])
@@ -96,6 +99,14 @@ def scan(pair, args):
     expected, actual = map(iterate, pair.sides, pages)
     if expected != actual:
         raise Mismatch(args, expected, actual, "over a full iteration, sorted")
+
+
+def respelled(score):
+    """Redis's ZSCAN prints a score in its shortest form or with 17 digits, by encoding."""
+    try:
+        return score._replace(value=repr(float(score.value)).encode())
+    except (TypeError, ValueError):
+        return score
 
 
 def has_novalues(options):

@@ -6,7 +6,7 @@ request and not at the template it came from.
 
 import re
 
-from differential.vocabulary import INT_MAX, LIFETIME_UNIT
+from differential.vocabulary import FAR_FUTURE, INT_MAX, LIFETIME_UNIT
 
 UNIT_MILLIS = LIFETIME_UNIT * 1000
 # Milliseconds per unit of the argument after an option, or after a command's key.
@@ -54,6 +54,12 @@ def is_costly(name, args):
     return name in COSTLY and len(args) > 2 and integer(args[2]) in COSTLY[name]
 
 
+def leaves_expired_key(name, args):
+    """MSETEX stores keys whose deadline has passed, and they then expire at any moment."""
+    deadlines = following(args, [b"EXAT", b"PXAT"]) if name == b"MSETEX" else []
+    return any(0 < integer(arg) < FAR_FUTURE for _, arg in deadlines)
+
+
 def may_wait(name, args):
     if name not in TIMEOUT_POSITIONS or len(args) < 3:
         return False
@@ -70,7 +76,9 @@ class Limits:
 
     def admit(self, args, in_transaction):
         name = args[0].upper()
-        if is_costly(name, args) or (may_wait(name, args) and not in_transaction):
+        if is_costly(name, args) or leaves_expired_key(name, args):
+            return False
+        if may_wait(name, args) and not in_transaction:
             return False
         wanted = [millis for millis in lifetimes(name, args) if 0 < millis < INT_MAX - 2**40]
         if any(abs(millis - used) < UNIT_MILLIS for millis in wanted for used in self.lifetimes):

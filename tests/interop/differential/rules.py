@@ -123,11 +123,16 @@ def agree(args, expected, actual, timing):
     return rule is not None and rule(args, expected, actual, timing)
 
 
+def is_key_miss(frame):
+    return any(item.value and item.value[-7:] == b"keymiss" for item in frame.items[2:])
+
+
 def in_fixed_order(frames, args):
     """Orders the parts of a subscriber's stream that Redis sends in hash table order.
 
-    Those are the copies of one message for several patterns, and the names (but not the falling
-    counts) in the replies to an unsubscribe from everything.
+    Those are the copies of one message for several patterns, the key misses of one command (SORT
+    looks up its weights so), and the names (but not the falling counts) in the replies to an
+    unsubscribe from everything.
     """
     drops_all = len(args) == 1 and args[0].upper().endswith(b"UNSUBSCRIBE")
 
@@ -137,8 +142,13 @@ def in_fixed_order(frames, args):
             return frame.items[2:]
         return label if drops_all and label == args[0].lower() else None
 
+    misses_sorted = []
+    for is_miss, run in groupby(frames, is_key_miss):
+        run = list(run)
+        misses_sorted += sorted(run, key=str) if is_miss else run
+
     ordered = []
-    for key, run in groupby(frames, run_of):
+    for key, run in groupby(misses_sorted, run_of):
         run = list(run)
         if key is not None:
             names = sorted((frame.items[1] for frame in run), key=str)

@@ -23,7 +23,7 @@ JUNK = [0, 1, -1, 2, "inf", "-inf", *EXTREMES, *NOT_INTEGERS, *NOT_NUMBERS * 2]
 COMMON_ELEMENTS = ["a", "b", "c", "m1", "m7", "m100", 1, 2, 7, 100]
 RARE_ELEMENTS = ["", BINARY, "A", "01", -5, 70000, INT_MAX, INT_MIN, "1.5", "x" * 64, "y" * 65]
 # Sizes on both sides of the limits of the packed encodings.
-BULK_SIZES = [5, 20, 20, 127, 128, 129, 140, 511, 512, 513, 600]
+BULK_SIZES = [5, 8, 10, 10, 20, 20, 127, 128, 129, 140, 511, 512, 513, 600]
 
 
 class Draw(random.Random):
@@ -75,12 +75,14 @@ def element(draw):
 
 
 def bulk(entry):
-    """Many entries, with names that are either all integers or all text."""
+    """Many entries, whose names are all integers, or text mixed with the common elements."""
 
     def pick(draw):
-        prefix = draw.choice(["", "m"])
-        indexes = range(draw.choice(BULK_SIZES))
-        return [word for index in indexes for word in entry(f"{prefix}{index}", index)]
+        size = draw.choice(BULK_SIZES)
+        names = range(size)
+        if draw.chance(0.7):
+            names = [*draw.sample(COMMON_ELEMENTS, 10), *(f"m{2 * at + 3}0" for at in names)][:size]
+        return [word for index, name in enumerate(names) for word in entry(name, index)]
 
     return pick
 
@@ -144,7 +146,7 @@ WORDS = {
     "field": element,
     "elements": bulk(lambda name, index: [name]),
     "pairs": bulk(lambda name, index: [name, index]),
-    "scored": bulk(lambda name, index: [index // 3, name]),
+    "scored": bulk(lambda name, index: [index // 2, name]),
     "unscored": bulk(lambda name, index: [0, name]),
     "integer": one_of(0, 1, -1, 5, 10, -20, 1000, rare=EXTREMES),
     "float": one_of(1, "0.1", "0.2", "-1.5", "5.0e3", ".5", rare=["1e17", "1e-5", "inf", "0x10"]),

@@ -2,6 +2,10 @@
 
 from differential.grammar import commands
 
+OPENING = commands("""
+    !MSET 'b1' bytes 'b2' bytes
+""")
+
 COMMANDS = commands("""
     3x SET bitmap (bytes|bytes|value)
     4x SETBIT bitmap offset bit
@@ -12,7 +16,8 @@ COMMANDS = commands("""
     BITOP NOT bitmap (bitmap|bitmap...)
     8x BITFIELD bitmap (GET width position|[OVERFLOW (WRAP|SAT|FAIL)] \
         (SET|INCRBY) width position integer)...
-    2x BITFIELD_RO bitmap (GET width position)... [SET width position integer]
+    2x BITFIELD_RO bitmap (GET width position)...
+    BITFIELD_RO bitmap [OVERFLOW SAT] [SET width position integer]
     GET bitmap
     (DEL bitmap|PEXPIREAT bitmap unixmillis)
 """)

@@ -2,6 +2,10 @@
 
 from differential.grammar import commands
 
+OPENING = commands("""
+    !HSET 'h1' pairs
+""")
+
 COMMANDS = commands("""
     6x (HSET|HMSET) hash (field (value|integer))...
     HSET hash pairs

@@ -2,6 +2,11 @@
 
 from differential.grammar import commands
 
+OPENING = commands("""
+    !RPUSH 'l1' elements
+    !RPUSH 'l2' element... element... element...
+""")
+
 COMMANDS = commands("""
     7x (LPUSH|RPUSH) list element...
     (LPUSH|RPUSH) list elements

@@ -2,6 +2,11 @@
 
 from differential.grammar import commands
 
+OPENING = commands("""
+    !SADD 't1' elements
+    !SADD 't2' elements
+""")
+
 COMMANDS = commands("""
     4x SADD set element...
     3x SADD set integer...

@@ -17,6 +17,7 @@ COMMANDS = commands("""
     MGET key...
     (MSET|MSETNX) (string value)...
     3x MSETEX {string value} [NX|XX] [EX seconds|PX millis|EXAT unixtime|PXAT unixmillis|KEEPTTL]
+    MSETEX 1 string value (EXAT|PXAT) 1; EXISTS $2
     2x APPEND (string|counter) value
     STRLEN (string|counter)
     3x (GETRANGE|SUBSTR) (string|counter) index index

@@ -6,10 +6,11 @@ from differential.grammar import commands, share
 TOPICS = [share(3, topic) + share(1, topic, connection="other") for topic in mixed.DATA]
 
 COMMANDS = commands("""
-    12x MULTI
-    14x EXEC
+    7x MULTI
+    9x EXEC
     2x DISCARD
-    12x WATCH key...
+    5x WATCH key...
+    20x MULTI; EXEC; WATCH key key key
     UNWATCH
     (RESET|BOGUS|PING|SELECT db)
     3x other: (SET key value [NX|XX]|DEL key|PERSIST key|PEXPIREAT key unixmillis|GET key)

@@ -2,6 +2,12 @@
 
 from differential.grammar import commands
 
+OPENING = commands("""
+    !ZADD 'z1' scored
+    !ZADD 'z2' scored
+    !ZADD 'x1' unscored
+""")
+
 COMMANDS = commands("""
     6x ZADD zset (score element)...
     5x ZADD zset [NX|XX] [GT|LT] [CH] [INCR] (score element|(score element)...)
@@ -9,8 +15,7 @@ COMMANDS = commands("""
     4x ZADD lexset ((0 element)...|(0 element)...|unscored)
     2x ZINCRBY zset score element
     2x ZREM zset (element...|element...|elements)
-    ZCARD zset
-    ZSCORE zset element
+    2x (ZCARD zset|ZSCORE zset element)
     ZMSCORE zset element...
     2x (ZRANK|ZREVRANK) zset element [WITHSCORE]
     ZCOUNT zset min max
