@@ -117,7 +117,9 @@ def compare(scenarios: list[Scenario], arguments: argparse.Namespace) -> None:
     rounds = f"medians of {arguments.rounds} runs of {arguments.seconds:g} s"
     results = Results({**machine.describe(layouts), **found.versions(), "Rounds": rounds})
     try:
-        schedule.run(scenarios, Runner(found, arguments.seconds), layouts, arguments.rounds, results)
+        schedule.run(
+            scenarios, Runner(found, arguments.seconds), layouts, arguments.rounds, results
+        )
     finally:
         write(results, arguments.out)
     if results.failures:

@@ -86,7 +86,8 @@ def markdown(results: Results) -> str:
     lines += table(
         "Requests a second",
         f"The ratio is ringkv over the faster peer. {CLIENT_LIMITED} The client was the limit: "
-        f"the server was busy for under {SATURATED:.0%} of the run.",
+        f"the server was busy for under {SATURATED:.0%} of the run. Other work on the machine "
+        "has the same effect.",
         judged,
         (standings(result) for result in results.loads if result.scenario.saturates),
     )

@@ -4,6 +4,8 @@ Scenarios with equal data sets share one filled server. So a write either replac
 is paired with the command that undoes it, and the data stays the same size for every server.
 """
 
+from dataclasses import replace
+
 from .model import Client, Dataset, Load, Memory, Scenario
 
 MILLION = 1_000_000
@@ -48,6 +50,11 @@ def alone(name: str, dataset: Dataset, commands: str) -> Load:
     """One request at a time, for the bare round trip."""
     flags = ("--net-cores", "0")
     return Load(name, dataset, commands, target=1, pipeline=1, connections=1, ringkv_flags=flags)
+
+
+def enlarged(dataset: Dataset) -> Dataset:
+    """Three million elements, so that a server's fixed costs and spare pages hardly count."""
+    return replace(dataset, keys=3 * MILLION)
 
 
 SCENARIOS: list[Scenario] = [
@@ -117,8 +124,8 @@ SCENARIOS: list[Scenario] = [
     Load("bitmaps/bitop-1m", BIG_BITMAPS, "BITOP AND out b1 b2", connections=4, target=1),
     Load("transactions/multi-exec", COUNTERS, "MULTI ; INCR n:{key} ; DECR n:{key} ; EXEC"),
     Load("pubsub/publish-100", EMPTY, "PUBLISH news {value}", subscribers=100, target=1.5),
-    Memory("memory/string-key", Dataset(SET, 3 * MILLION), target=68),
-    Memory("memory/three-field-hash", SMALL_HASHES, target=104),
-    Memory("memory/zset-member", BIG_ZSET, target=58),
-    Memory("memory/set-member", BIG_SET, target=30),
+    Memory("memory/string-key", enlarged(STRINGS), target=68),
+    Memory("memory/three-field-hash", enlarged(SMALL_HASHES), target=104),
+    Memory("memory/zset-member", enlarged(BIG_ZSET), target=58),
+    Memory("memory/set-member", enlarged(BIG_SET), target=30),
 ]
