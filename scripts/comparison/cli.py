@@ -23,7 +23,7 @@ the peers' io-threads. Run under taskset to choose the CPUs."""
 
 EPILOG = """\
 examples:
-  scripts/compare                           everything, in about 7 minutes
+  scripts/compare                           everything, which takes several minutes
   scripts/compare --only strings memory     two groups
   scripts/compare --only '*/big-*' --list   what a pattern selects
   scripts/compare --only strings/get-p16 --rounds 5 --seconds 2

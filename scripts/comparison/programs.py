@@ -30,13 +30,13 @@ class Programs:
         return versions
 
 
-def output_of(command: Sequence[str], timeout: float | None = None) -> str:
+def output_of(command: Sequence[str], timeout: float | None = None, cwd: Path | None = None) -> str:
     """Runs a command to its end. Without a timeout it is a long one, and shows its progress."""
     errors = subprocess.PIPE if timeout else None
     try:
         done = subprocess.run(
             command,
-            cwd=ROOT,
+            cwd=cwd,
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
@@ -53,9 +53,8 @@ def output_of(command: Sequence[str], timeout: float | None = None) -> str:
 
 
 def build(kind: str, name: str) -> Path:
-    messages = output_of(
-        ["cargo", "build", "--release", kind, name, "--message-format=json-render-diagnostics"]
-    )
+    cargo = ["cargo", "build", "--release", kind, name, "--message-format=json-render-diagnostics"]
+    messages = output_of(cargo, cwd=ROOT)
     for message in map(json.loads, messages.splitlines()):
         if message.get("executable") and message["target"]["name"] == name:
             return Path(message["executable"])
