@@ -1,0 +1,61 @@
+//! Where memory comes from, and how much of it is in use.
+//!
+//! Stored data comes from the [`slab`], everything else from jemalloc. Both report to one counter.
+
+mod heap;
+mod owned;
+mod pages;
+pub mod slab;
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicIsize, Ordering};
+
+pub use owned::{SlabBox, SlabVec};
+pub use pages::tend_forever;
+
+/// How far a thread's own tally may run ahead of the shared counter.
+const UNREPORTED_LIMIT: usize = 16 * 1024;
+
+static USED: AtomicIsize = AtomicIsize::new(0);
+
+thread_local! {
+    static UNREPORTED: Cell<isize> = const { Cell::new(0) };
+}
+
+#[inline]
+fn count(bytes: isize) {
+    let mut unreported = UNREPORTED.get() + bytes;
+    if unreported.unsigned_abs() > UNREPORTED_LIMIT {
+        USED.fetch_add(unreported, Ordering::Relaxed);
+        unreported = 0;
+    }
+    UNREPORTED.set(unreported);
+}
+
+/// Bytes allocated: exact for the calling thread, and within 16 KiB for each of the others.
+pub fn used() -> usize {
+    (USED.load(Ordering::Relaxed) + UNREPORTED.get()).max(0) as usize
+}
+
+/// The resident size of the process, if `/proc` tells.
+pub fn resident() -> Option<usize> {
+    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
+    let pages: usize = statm.split(' ').nth(1)?.parse().ok()?;
+    Some(pages * rustix::param::page_size())
+}
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch is a hint. It never faults and changes no memory.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+}

@@ -1,0 +1,4 @@
+//! What the server needs from the machine: memory, clocks, CPUs and signals.
+
+pub mod clock;
+pub mod memory;

@@ -1,0 +1,19 @@
+//! The hash table and the value types. They know nothing of RESP, clients or databases.
+
+mod deadlines;
+mod dictionary;
+mod entry;
+mod key;
+mod member;
+pub mod packed;
+mod string;
+pub mod table;
+mod thin;
+mod value;
+
+pub use dictionary::Dictionary;
+pub use entry::Entry;
+pub use key::Key;
+pub use member::Member;
+pub use string::Str;
+pub use value::{Expired, Kind, Object, Value};
