@@ -1,4 +1,18 @@
 //! ringkv: a drop-in replacement for `redis-server`.
+//!
+//! The modules are listed in layer order: each imports only those above it.
+//! `docs/architecture.md` tells how they fit together.
+
+pub mod text;
+
+pub mod sys;
 
 pub mod config;
-pub mod text;
+
+pub mod resp;
+
+pub mod types;
+
+pub mod link;
+
+pub mod net;

@@ -2,6 +2,7 @@
 //!
 //! Everything here takes bytes from strangers, so nothing panics on any input.
 
+mod blob;
 mod extended;
 mod float;
 mod glob;
@@ -10,6 +11,7 @@ mod numeral;
 mod stack_text;
 mod words;
 
+pub use blob::Blob;
 pub use extended::Extended;
 pub use float::{FloatText, parse_float};
 pub use glob::Glob;

@@ -1,0 +1,130 @@
+//! One connection's state.
+//!
+//! ```text
+//!  Open ──Close──► Flushing ──all sent──► Lingering ──end of input, or time──► Finished
+//!    └──────────────────┴── error, output limit or Abort ──────────────────────────┘
+//! ```
+//!
+//! Closing a socket that has unread input resets it, and the reset destroys replies still on their
+//! way. So a closing connection discards its input, and lingers until the client has finished too.
+
+use std::net::Shutdown;
+use std::os::fd::AsRawFd;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+use socket2::Socket;
+
+use super::outgoing::Outgoing;
+use crate::config::OutputLimit;
+use crate::link::{ConnId, Gauge, Peer};
+use crate::resp::Parser;
+
+/// Receiving pauses while this much input waits for its turn.
+const MAX_BACKLOG: usize = 256 * 1024;
+const LINGER: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Open,
+    Flushing,
+    Lingering { until: Instant },
+    /// The driver releases the connection once the kernel has let go of it.
+    Finished,
+}
+
+pub struct Connection {
+    pub id: ConnId,
+    pub socket: Socket,
+    pub peer: Arc<Peer>,
+    pub phase: Phase,
+    /// `None` once input is to be discarded.
+    pub parser: Option<Parser>,
+    /// Input that waits for its turn, or for room in the ring.
+    pub backlog: BytesMut,
+    pub input_ended: bool,
+    /// The turn in which it last passed on requests, and how many.
+    pub turn: u64,
+    pub requests_this_turn: usize,
+    pub output: Outgoing,
+    pub limit: OutputLimit,
+    over_soft_limit_since: Option<Instant>,
+    /// Whether the driver has yet to look at its latest state.
+    pub changed: bool,
+}
+
+impl Connection {
+    pub fn new(id: ConnId, socket: Socket) -> Self {
+        let remote = socket.peer_addr().ok().and_then(|address| address.as_socket());
+        let local = socket.local_addr().ok().and_then(|address| address.as_socket());
+        // A TCP client that is already gone has no address, but must not pass for a local one.
+        let unknown = (std::net::Ipv4Addr::UNSPECIFIED, 0).into();
+        let addresses = local.map(|local| (remote.unwrap_or(unknown), local));
+        let (input, output) = (Gauge::default(), Gauge::default());
+        Self {
+            id,
+            peer: Arc::new(Peer { addresses, fd: socket.as_raw_fd(), input, output }),
+            socket,
+            phase: Phase::Open,
+            parser: Some(Parser::default()),
+            backlog: BytesMut::new(),
+            input_ended: false,
+            turn: 0,
+            requests_this_turn: 0,
+            output: Outgoing::default(),
+            limit: OutputLimit { hard: 0, soft: 0, soft_seconds: 0 },
+            over_soft_limit_since: None,
+            changed: false,
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.phase == Phase::Finished
+    }
+
+    /// Input goes on while output backs up, or a client that writes all it has before it reads
+    /// would deadlock.
+    pub fn wants_input(&self) -> bool {
+        !self.is_finished() && !self.input_ended && self.backlog.len() < MAX_BACKLOG
+    }
+
+    pub fn wants_output(&self) -> bool {
+        !self.is_finished() && self.output.len() > 0
+    }
+
+    pub fn discard_input(&mut self) {
+        self.parser = None;
+        self.backlog = BytesMut::new();
+    }
+
+    /// Takes a closing connection as far towards `Finished` as it can go now.
+    pub fn wind_down(&mut self) {
+        if self.phase == Phase::Flushing && self.output.len() == 0 {
+            let lingers = !self.input_ended && self.socket.shutdown(Shutdown::Write).is_ok();
+            let until = Instant::now() + LINGER;
+            self.phase = if lingers { Phase::Lingering { until } } else { Phase::Finished };
+        }
+        if let Phase::Lingering { until } = self.phase
+            && (self.input_ended || until <= Instant::now())
+        {
+            self.phase = Phase::Finished;
+        }
+    }
+
+    /// Whether more output has piled up than the limit allows.
+    pub fn check_output_limit(&mut self) -> bool {
+        let reached = |limit: usize| limit > 0 && self.output.len() >= limit;
+        let (hard, soft) = (reached(self.limit.hard), reached(self.limit.soft));
+        let since = self.over_soft_limit_since;
+        self.over_soft_limit_since = soft.then(|| since.unwrap_or_else(Instant::now));
+        let grace = Duration::from_secs(self.limit.soft_seconds.into());
+        hard || soft && since.is_some_and(|since| since.elapsed() > grace)
+    }
+
+    /// Whether its state can change through the passing of time alone.
+    pub fn is_on_the_clock(&self) -> bool {
+        matches!(self.phase, Phase::Lingering { .. })
+            || !self.is_finished() && self.over_soft_limit_since.is_some()
+    }
+}

@@ -1,0 +1,146 @@
+//! The arguments of many requests, stored together so that none needs an allocation of its own.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use crate::text::Blob;
+
+/// `start` indexes `bytes`, or `long` if the argument is at least [`Blob::LONG`].
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    len: usize,
+}
+
+#[derive(Default)]
+pub struct ArgBuffer {
+    spans: Vec<Span>,
+    bytes: Vec<u8>,
+    long: Vec<Bytes>,
+    long_bytes: usize,
+}
+
+impl ArgBuffer {
+    /// The number of arguments.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// The memory the arguments take.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.spans.len() * size_of::<Span>() + self.bytes.len() + self.long_bytes
+    }
+
+    #[inline]
+    pub fn argv(&self, range: Range<usize>) -> Argv<'_> {
+        Argv { buffer: self, spans: &self.spans[range] }
+    }
+
+    pub fn push(&mut self, arg: Blob<'_>) {
+        if arg.len() < Blob::LONG {
+            self.push_prefix(&arg, arg.len());
+        } else {
+            self.spans.push(Span { start: self.long.len(), len: arg.len() });
+            self.long.push(arg.to_shared());
+            self.long_bytes += arg.len();
+        }
+    }
+
+    /// Adds the first `len` bytes of `input`, which must be fewer than [`Blob::LONG`].
+    #[inline]
+    pub(super) fn push_prefix(&mut self, input: &[u8], len: usize) {
+        let start = self.bytes.len();
+        self.spans.push(Span { start, len });
+        // A copy of fixed size is two moves; one of variable size is a call.
+        match input.first_chunk::<32>() {
+            Some(chunk) if len <= chunk.len() => {
+                self.bytes.extend_from_slice(chunk);
+                self.bytes.truncate(start + len);
+            }
+            _ => self.bytes.extend_from_slice(&input[..len]),
+        }
+    }
+
+    /// Adds a request and returns where its arguments are.
+    pub fn push_all(&mut self, argv: Argv<'_>) -> Range<usize> {
+        let start = self.len();
+        (0..argv.len()).for_each(|index| self.push(argv.blob(index)));
+        start..self.len()
+    }
+
+    /// Keeps the first `len` arguments.
+    pub fn truncate(&mut self, len: usize) {
+        for span in self.spans.drain(len..).rev() {
+            if span.len < Blob::LONG {
+                self.bytes.truncate(span.start);
+            } else {
+                self.long.pop();
+                self.long_bytes -= span.len;
+            }
+        }
+    }
+
+    /// Empties the buffer, and frees it if it has more than `keep` bytes of room.
+    pub fn recycle(&mut self, keep: usize) {
+        if self.spans.capacity() * size_of::<Span>() + self.bytes.capacity() > keep {
+            *self = Self::default();
+        }
+        self.spans.clear();
+        self.bytes.clear();
+        self.long.clear();
+        self.long_bytes = 0;
+    }
+}
+
+/// The arguments of one request. The command's name is argument 0.
+#[derive(Clone, Copy)]
+pub struct Argv<'a> {
+    buffer: &'a ArgBuffer,
+    spans: &'a [Span],
+}
+
+impl<'a> Argv<'a> {
+    #[inline]
+    pub fn len(self) -> usize {
+        self.spans.len()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// An argument that is to be stored or sent on. Panics if there is none at `index`.
+    #[inline]
+    pub fn blob(self, index: usize) -> Blob<'a> {
+        let Span { start, len } = self.spans[index];
+        if len < Blob::LONG {
+            Blob::Borrowed(&self.buffer.bytes[start..][..len])
+        } else {
+            Blob::Shared(&self.buffer.long[start])
+        }
+    }
+
+    /// Panics if there is no argument at `index`.
+    #[inline]
+    pub fn get(self, index: usize) -> &'a [u8] {
+        self.blob(index).as_slice()
+    }
+
+    #[inline]
+    pub fn try_get(self, index: usize) -> Option<&'a [u8]> {
+        (index < self.len()).then(|| self.get(index))
+    }
+
+    /// The arguments from `start` on.
+    #[inline]
+    pub fn tail(self, start: usize) -> impl ExactSizeIterator<Item = &'a [u8]> + Clone {
+        (start..self.len()).map(move |index| self.get(index))
+    }
+}
