@@ -16,3 +16,11 @@ pub mod types;
 pub mod link;
 
 pub mod net;
+
+pub mod keyspace;
+
+pub mod engine;
+
+pub mod commands;
+
+pub mod server;

@@ -29,7 +29,9 @@ pub struct Request {
     /// Where its arguments are in the buffer that goes with it.
     pub args: Range<usize>,
     pub command: Option<CommandId>,
-    /// The hashes of the arguments that its [`Route`](super::Route) names; 0 for none.
+    /// The arguments that its [`Route`](super::Route) names, and their hashes; 0 for none.
+    pub key_index: u8,
+    pub member_index: u8,
     pub key_hash: u64,
     pub member_hash: u64,
 }
@@ -43,11 +45,14 @@ impl Request {
             0 => 0,
             _ => argv.try_get(index.into()).map_or(0, |arg| Key::new(arg).hash),
         };
+        let (key_index, member_index) = route.map_or((0, 0), |route| (route.key, route.member));
         Self {
             args,
             command: route.map(|route| route.command),
-            key_hash: route.map_or(0, |route| hash(route.key)),
-            member_hash: route.map_or(0, |route| hash(route.member)),
+            key_index,
+            member_index,
+            key_hash: hash(key_index),
+            member_hash: hash(member_index),
         }
     }
 }
@@ -131,7 +136,7 @@ impl Batch for Replies {
 
     fn recycle(&mut self) {
         self.messages.clear();
-        self.settings = None;
+        (self.settings, self.stop) = (None, false);
     }
 }
 

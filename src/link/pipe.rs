@@ -35,24 +35,26 @@ pub struct Sender<T> {
     full: Producer<Box<T>>,
     spare: Consumer<Box<T>>,
     room: Arc<Interest>,
-    receiver: Arc<Bell>,
+    /// `None` when one thread holds both ends, and has nobody to wake.
+    receiver: Option<Arc<Bell>>,
 }
 
 pub struct Receiver<T> {
     full: Consumer<Box<T>>,
     spare: Producer<Box<T>>,
     room: Arc<Interest>,
-    sender: Arc<Bell>,
+    sender: Option<Arc<Bell>>,
 }
 
 pub fn pipe<T: Batch>(sender: &Arc<Bell>, receiver: &Arc<Bell>) -> (Sender<T>, Receiver<T>) {
     let (full_in, full_out) = RingBuffer::new(SLOTS);
     let (spare_in, spare_out) = RingBuffer::new(SLOTS + 2);
     let room = Arc::new(Interest::default());
-    let (batch, receiver) = (Box::default(), receiver.clone());
+    let apart = !Arc::ptr_eq(sender, receiver);
+    let [sender, receiver] = [sender, receiver].map(|bell| apart.then(|| bell.clone()));
     (
-        Sender { batch, full: full_in, spare: spare_out, room: room.clone(), receiver },
-        Receiver { full: full_out, spare: spare_in, room, sender: sender.clone() },
+        Sender { batch: Box::default(), full: full_in, spare: spare_out, room: room.clone(), receiver },
+        Receiver { full: full_out, spare: spare_in, room, sender },
     )
 }
 
@@ -69,7 +71,7 @@ impl<T: Batch> Sender<T> {
         let next = self.spare.pop().unwrap_or_default();
         let pushed = self.full.push(std::mem::replace(&mut self.batch, next));
         assert!(pushed.is_ok(), "only this thread fills the ring");
-        self.receiver.ring();
+        self.receiver.iter().for_each(|bell| bell.ring());
         true
     }
 
@@ -91,8 +93,10 @@ impl<T: Batch> Receiver<T> {
 
     pub fn receive(&mut self) -> Option<Box<T>> {
         let batch = self.full.pop().ok()?;
-        if self.room.claim() {
-            self.sender.ring();
+        if let Some(bell) = &self.sender
+            && self.room.claim()
+        {
+            bell.ring();
         }
         Some(batch)
     }

@@ -207,8 +207,13 @@ impl Writer {
     /// Makes all that was written since `start` the `len` elements of an aggregate. For replies
     /// whose length is not known up front.
     pub fn enclose(&mut self, start: Cursor, kind: Aggregate, len: usize) {
+        self.insert_at(start, |writer| writer.aggregate(kind, len));
+    }
+
+    /// Puts what `write` writes before all that was written since `start`. It must share nothing.
+    pub fn insert_at(&mut self, start: Cursor, write: impl FnOnce(&mut Self)) {
         let before = self.rope.owned_len();
-        self.aggregate(kind, len);
+        write(self);
         self.rope.move_back(self.rope.owned_len() - before, start);
     }
 }

@@ -1,4 +1,6 @@
-//! What the server needs from the machine: memory, clocks, CPUs and signals.
+//! What the server needs from the machine: memory, clocks, CPUs and descriptors.
 
 pub mod clock;
+pub mod cpus;
+pub mod limits;
 pub mod memory;

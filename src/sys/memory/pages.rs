@@ -228,7 +228,7 @@ impl Pages {
         }
         let start = self.cold.pop_first().expect("just committed");
         let mut end = start + 1;
-        while end - start < most && end % PAGES_PER_HUGE_PAGE != 0 && self.cold.remove(&end) {
+        while end - start < most && !end.is_multiple_of(PAGES_PER_HUGE_PAGE) && self.cold.remove(&end) {
             end += 1;
         }
         start..end
@@ -238,7 +238,7 @@ impl Pages {
     fn take_last_ready(&mut self) -> Range<usize> {
         let end = self.ready.pop_last().expect("a surplus") + 1;
         let mut start = end - 1;
-        while start % PAGES_PER_HUGE_PAGE != 0 && self.ready.remove(&(start - 1)) {
+        while !start.is_multiple_of(PAGES_PER_HUGE_PAGE) && self.ready.remove(&(start - 1)) {
             start -= 1;
         }
         start..end

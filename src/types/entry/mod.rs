@@ -140,6 +140,12 @@ impl Entry {
         shape.has(HAS_DEADLINE).then(|| unsafe { deadline.read_unaligned() })
     }
 
+    /// Whether the time is past the entry's deadline.
+    #[inline]
+    pub fn is_due(&self, now: UnixMillis) -> bool {
+        self.deadline().is_some_and(|deadline| deadline < now)
+    }
+
     /// For an entry in a [`Dictionary`](super::Dictionary), use the dictionary's method instead.
     pub fn set_deadline(&mut self, deadline: Option<UnixMillis>) {
         let shape = self.shape();

@@ -1,0 +1,25 @@
+//! The commands, one file or folder for each family. A command is a constant beside its handler,
+//! listed in its file's `COMMANDS`.
+
+mod deadline;
+mod help;
+mod pubsub;
+mod scan;
+mod strings;
+mod transactions;
+
+use crate::engine::Family;
+
+pub const FAMILIES: &[Family] = &[
+    strings::FAMILY,
+    pubsub::FAMILY,
+    transactions::FAMILY,
+];
+
+/// What nearly every command needs.
+mod prelude {
+    pub use crate::engine::flags::*;
+    pub use crate::engine::{Access, Args, Call, Categories, Command, Error, Family, Keys, Result};
+    pub use crate::keyspace::Event;
+    pub use crate::types::Value;
+}

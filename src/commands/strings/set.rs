@@ -1,0 +1,167 @@
+//! SET, and the older commands that are each one form of it.
+
+use crate::commands::deadline::TimeForm;
+use crate::commands::prelude::*;
+use crate::keyspace::Slot;
+use crate::sys::clock::UnixMillis;
+use crate::text::Blob;
+use crate::types::{Key, Str};
+
+pub const COMMANDS: &[Command] = &[SET, SETNX, SETEX, PSETEX, GETSET];
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Condition<'a> {
+    #[default]
+    Always,
+    Absent,
+    Present,
+    Equals(&'a [u8]),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Expiry {
+    #[default]
+    None,
+    Keep,
+    At(UnixMillis),
+}
+
+#[derive(Default)]
+struct SetOptions<'a> {
+    condition: Condition<'a>,
+    expiry: Expiry,
+    /// Reply with the old value.
+    get: bool,
+}
+
+impl<'a> SetOptions<'a> {
+    /// An option may be repeated, but not mixed with its alternatives.
+    #[inline]
+    fn parse(cx: &Call<'_>, args: Args<'a>) -> Result<Self> {
+        let mut set = Self::default();
+        let mut time = None;
+        let mut options = args.options(3);
+        while let Some(option) = options.word() {
+            match (&*option, set.condition) {
+                (b"nx", Condition::Always | Condition::Absent) => set.condition = Condition::Absent,
+                (b"xx", Condition::Always | Condition::Present) => set.condition = Condition::Present,
+                (b"ifeq", Condition::Always | Condition::Equals(_)) => {
+                    set.condition = Condition::Equals(options.value()?);
+                }
+                (b"get", _) => set.get = true,
+                (b"keepttl", _) if time.is_none() => set.expiry = Expiry::Keep,
+                (option, _) => {
+                    let form = TimeForm::of_option(option).ok_or(Error::SYNTAX)?;
+                    if set.expiry == Expiry::Keep || time.is_some_and(|(other, _)| other != form) {
+                        return Err(Error::SYNTAX);
+                    }
+                    time = Some((form, options.index()?));
+                }
+            }
+        }
+        if let Some((form, index)) = time {
+            set.expiry = Expiry::At(form.positive(cx, args, index)?);
+        }
+        Ok(set)
+    }
+
+    /// Returns whether the condition held.
+    #[inline]
+    fn apply(&self, cx: &mut Call<'_>, key: Key<'_>, value: Blob<'_>) -> Result<bool> {
+        let now = cx.db.now();
+        let mut slot = if self.get { cx.db.read_slot(key) } else { cx.db.slot(key) };
+        if self.get {
+            cx.reply.blob_or_nil(slot.view::<Str>()?.map(Str::blob));
+        }
+        let holds = match self.condition {
+            Condition::Always => true,
+            Condition::Absent => !slot.exists(),
+            Condition::Present => slot.exists(),
+            Condition::Equals(expected) => slot.view::<Str>()?.is_some_and(|old| old.bytes() == expected),
+        };
+        if holds {
+            store(&mut slot, key, value, self.expiry, now);
+        }
+        Ok(holds)
+    }
+}
+
+/// Replaces whatever the key holds.
+#[inline]
+pub fn store(slot: &mut Slot<'_>, key: Key<'_>, value: Blob<'_>, expiry: Expiry, now: UnixMillis) {
+    let deadline = match expiry {
+        Expiry::None => None,
+        Expiry::Keep => slot.entry().and_then(|old| old.deadline()),
+        Expiry::At(deadline) if deadline <= now => {
+ slot.delete(Event::Del);
+ return;
+ }
+        Expiry::At(deadline) => Some(deadline),
+    };
+    slot.set(Str::new(key.bytes, value, deadline).into_entry(), Event::Set);
+    if matches!(expiry, Expiry::At(_)) {
+        slot.also(Event::Expire);
+    }
+}
+
+const SET: Command = Command::new("set", -3, set)
+    .flags(WRITE | DENY_OOM)
+    .keys(Keys::First)
+    .usage(
+        "key value [NX | XX | IFEQ expected] [GET] \
+         [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",
+    )
+    .summary("Sets a string, replacing a value of any type.");
+
+fn set(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let options = SetOptions::parse(cx, args)?;
+    match options.apply(cx, args.key(1), args.blob(2))? {
+        _ if options.get => {}
+        true => cx.reply.ok(),
+        false => cx.reply.nil(),
+    }
+    Ok(())
+}
+
+const SETNX: Command = Command::new("setnx", 3, setnx)
+    .flags(WRITE | DENY_OOM | FAST)
+    .keys_for(Access::Overwrite, Keys::First)
+    .usage("key value")
+    .summary("Sets a string unless the key exists.");
+
+fn setnx(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let options = SetOptions { condition: Condition::Absent, ..SetOptions::default() };
+    let stored = options.apply(cx, args.key(1), args.blob(2))?;
+    cx.reply.integer(stored.into());
+    Ok(())
+}
+
+const SETEX: Command = Command::new("setex", 4, |cx, args| set_expiring(cx, args, TimeForm::Seconds))
+    .flags(WRITE | DENY_OOM)
+    .keys_for(Access::Overwrite, Keys::First)
+    .usage("key seconds value")
+    .summary("Sets a string that expires after some seconds.");
+
+const PSETEX: Command = Command::new("psetex", 4, |cx, args| set_expiring(cx, args, TimeForm::Millis))
+    .flags(WRITE | DENY_OOM)
+    .keys_for(Access::Overwrite, Keys::First)
+    .usage("key milliseconds value")
+    .summary("Sets a string that expires after some milliseconds.");
+
+fn set_expiring(cx: &mut Call<'_>, args: Args<'_>, form: TimeForm) -> Result<()> {
+    let expiry = Expiry::At(form.positive(cx, args, 2)?);
+    SetOptions { expiry, ..SetOptions::default() }.apply(cx, args.key(1), args.blob(3))?;
+    cx.reply.ok();
+    Ok(())
+}
+
+const GETSET: Command = Command::new("getset", 3, getset)
+    .flags(WRITE | DENY_OOM | FAST)
+    .keys(Keys::First)
+    .usage("key value")
+    .summary("Sets a string and returns the one it replaces.");
+
+fn getset(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    SetOptions { get: true, ..SetOptions::default() }.apply(cx, args.key(1), args.blob(2))?;
+    Ok(())
+}

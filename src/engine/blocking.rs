@@ -1,0 +1,135 @@
+//! Who waits for which key, and until when.
+//!
+//! A blocked command is simply run again once one of its keys holds the type it waits for, so it
+//! has no second implementation. Waiters are served in the order in which they blocked.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::by_key::ByKey;
+use super::{Error, Result};
+use crate::link::ConnId;
+use crate::sys::clock::UnixMillis;
+use crate::text::parse_float;
+use crate::types::Kind;
+
+/// How long a blocking command may wait.
+#[derive(Clone, Copy)]
+pub struct Timeout(Option<Duration>);
+
+impl Timeout {
+    const NOT_FLOAT: Error = Error::fixed("ERR timeout is not a float or out of range");
+    const NEGATIVE: Error = Error::fixed("ERR timeout is negative");
+    const OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
+
+    /// Reads a number of seconds, in which zero means for ever.
+    pub fn from_seconds(text: &[u8], now: UnixMillis) -> Result<Self> {
+        let millis = (parse_float(text).ok_or(Self::NOT_FLOAT)? * 1000.0).ceil();
+        if millis < 0.0 {
+            return Err(Self::NEGATIVE);
+        }
+        now.0.checked_add(millis as i64).ok_or(Self::OUT_OF_RANGE)?;
+        Ok(Self((millis > 0.0).then(|| Duration::from_millis(millis as u64))))
+    }
+}
+
+/// What one client waits for.
+pub struct Wait {
+    db: usize,
+    keys: Vec<Box<[u8]>>,
+    deadline: Option<Instant>,
+    /// Its place in every queue that it stands in.
+    ticket: u64,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiters: BTreeMap<u64, (ConnId, Kind)>,
+    /// Whether the key is on the ready list.
+    ready: bool,
+}
+
+#[derive(Default)]
+pub struct Blocking {
+    queues: ByKey<Queue>,
+    deadlines: BTreeSet<(Instant, ConnId)>,
+    /// Keys that have changed while someone waited for them.
+    ready: VecDeque<(usize, Box<[u8]>)>,
+    tickets: u64,
+    clients: usize,
+}
+
+impl Blocking {
+    #[inline]
+    pub fn client_count(&self) -> usize {
+        self.clients
+    }
+
+    pub fn timed_client_count(&self) -> usize {
+        self.deadlines.len()
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.queues.len()
+    }
+
+    pub(super) fn add(&mut self, conn: ConnId, db: usize, keys: Vec<Box<[u8]>>, kind: Kind, timeout: Timeout) -> Wait {
+        self.tickets += 1;
+        self.clients += 1;
+        for key in &keys {
+            self.queues.get_or_default(db, key).waiters.insert(self.tickets, (conn, kind));
+        }
+        let deadline = timeout.0.and_then(|timeout| Instant::now().checked_add(timeout));
+        self.deadlines.extend(deadline.map(|deadline| (deadline, conn)));
+        Wait { db, keys, deadline, ticket: self.tickets }
+    }
+
+    pub(super) fn remove(&mut self, conn: ConnId, wait: &Wait) {
+        self.clients -= 1;
+        for key in &wait.keys {
+            self.queues.retain(wait.db, key, |queue| {
+                queue.waiters.remove(&wait.ticket);
+                !queue.waiters.is_empty()
+            });
+        }
+        if let Some(deadline) = wait.deadline {
+            self.deadlines.remove(&(deadline, conn));
+        }
+    }
+
+    /// Notes that a key has changed.
+    pub(super) fn signal(&mut self, db: usize, key: &[u8]) {
+        if self.queues.get_mut(db, key).is_some_and(|queue| !std::mem::replace(&mut queue.ready, true)) {
+            self.ready.push_back((db, key.into()));
+        }
+    }
+
+    pub(super) fn signal_all(&mut self, db: usize) {
+        let keys: Vec<Box<[u8]>> = self.queues.keys(db).map(Box::from).collect();
+        keys.iter().for_each(|key| self.signal(db, key));
+    }
+
+    #[inline]
+    pub(super) fn has_ready(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
+    pub(super) fn next_ready(&mut self) -> Option<(usize, Box<[u8]>)> {
+        let (db, key) = self.ready.pop_front()?;
+        if let Some(queue) = self.queues.get_mut(db, &key) {
+            queue.ready = false;
+        }
+        Some((db, key))
+    }
+
+    /// The first client after ticket `after` that waits for `kind` at this key, with its ticket.
+    pub(super) fn next_waiter(&self, db: usize, key: &[u8], kind: Kind, after: u64) -> Option<(u64, ConnId)> {
+        let mut waiters = self.queues.get(db, key)?.waiters.range(after + 1..);
+        waiters.find(|(_, (_, wanted))| *wanted == kind).map(|(&ticket, &(conn, _))| (ticket, conn))
+    }
+
+    /// The client whose time runs out first, and when.
+    pub(super) fn first_deadline(&self) -> Option<(Instant, ConnId)> {
+        self.deadlines.first().copied()
+    }
+}

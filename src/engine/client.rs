@@ -1,0 +1,120 @@
+//! What the worker knows of one connection.
+
+use std::sync::Arc;
+
+use super::blocking::Wait;
+use super::pubsub::Subscriptions;
+use super::queue::RequestQueue;
+use crate::config::{OutputLimit, OutputLimits};
+use crate::link::{CommandId, ConnId, Peer};
+use crate::resp::{Cursor, ParseError, Writer};
+use crate::sys::clock::UnixMillis;
+
+pub struct Client {
+    /// The number that CLIENT ID gives. It is never reused.
+    pub id: u64,
+    pub conn: ConnId,
+    pub peer: Arc<Peer>,
+    pub db: usize,
+    pub authenticated: bool,
+    pub name: Box<[u8]>,
+    pub library_name: Box<[u8]>,
+    pub library_version: Box<[u8]>,
+    pub created: UnixMillis,
+    pub last_active: UnixMillis,
+    pub last_command: Option<CommandId>,
+    pub commands_run: u64,
+    pub reply_mode: ReplyMode,
+    pub transaction: Transaction,
+    pub subscriptions: Subscriptions,
+    /// Set by a command to close the connection after its reply.
+    pub quitting: bool,
+    pub(super) wait: Option<Box<Wait>>,
+    /// Requests that cannot run yet. While the client is blocked, the first is the blocked one.
+    pub(super) parked: RequestQueue,
+    /// What came after the last parked request.
+    pub(super) ending: Option<Ending>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ReplyMode {
+    #[default]
+    On,
+    Off,
+    /// Drop the replies of this command and the next.
+    SkipNext,
+    Skip,
+}
+
+#[derive(Default)]
+pub struct Transaction {
+    /// Between MULTI and EXEC.
+    pub open: bool,
+    /// A command could not be queued, so EXEC will refuse.
+    pub spoiled: bool,
+    pub queue: RequestQueue,
+}
+
+impl Transaction {
+    pub fn close(&mut self) {
+        (self.open, self.spoiled) = (false, false);
+        self.queue.advance(self.queue.len());
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Malformed(ParseError),
+    EndOfInput,
+}
+
+impl Client {
+    pub(super) fn new(id: u64, conn: ConnId, peer: Arc<Peer>, now: UnixMillis) -> Self {
+        Self {
+            id,
+            conn,
+            peer,
+            db: 0,
+            authenticated: false,
+            name: Box::default(),
+            library_name: Box::default(),
+            library_version: Box::default(),
+            created: now,
+            last_active: now,
+            last_command: None,
+            commands_run: 0,
+            reply_mode: ReplyMode::On,
+            transaction: Transaction::default(),
+            subscriptions: Subscriptions::default(),
+            quitting: false,
+            wait: None,
+            parked: RequestQueue::default(),
+            ending: None,
+        }
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.wait.is_some()
+    }
+
+    /// The memory taken by requests that have been received but not run.
+    pub fn input_size(&self) -> usize {
+        self.parked.size() + self.transaction.queue.size()
+    }
+
+    /// Takes back the reply that began at `start`, if CLIENT REPLY asks for silence.
+    #[inline]
+    pub(super) fn finish_reply(&mut self, reply: &mut Writer, start: Cursor) {
+        self.reply_mode = match self.reply_mode {
+            ReplyMode::On => return,
+            ReplyMode::Off => ReplyMode::Off,
+            ReplyMode::SkipNext => ReplyMode::Skip,
+            ReplyMode::Skip => ReplyMode::On,
+        };
+        reply.rope.truncate(start);
+    }
+
+    pub(super) fn output_limit(&self, limits: &OutputLimits) -> OutputLimit {
+        if self.subscriptions.is_empty() { limits.normal } else { limits.pubsub }
+    }
+}

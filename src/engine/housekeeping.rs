@@ -1,0 +1,93 @@
+//! What the worker does by the clock. Nothing here may take long: work whose amount depends on the
+//! data is done a slice at a time, with clients served in between.
+
+use std::time::{Duration, Instant};
+
+use super::Server;
+use crate::keyspace::Keyspace;
+use crate::sys::clock::UnixMillis;
+use crate::sys::memory::{self, slab};
+
+const SLICE: Duration = Duration::from_micros(100);
+/// Deadlines that lie closer together than this are handled in one sweep.
+const SHORTEST_EXPIRY_PAUSE: Duration = Duration::from_millis(10);
+const CLIENTS_PER_TICK: usize = 1024;
+
+pub struct Housekeeping {
+    next_tick: Instant,
+    next_expiry: Instant,
+    /// Where the search for idle clients goes on.
+    next_client_id: u64,
+}
+
+impl Housekeeping {
+    pub fn new() -> Self {
+        Self { next_tick: Instant::now(), next_expiry: Instant::now(), next_client_id: 0 }
+    }
+
+    fn next_due(&self, server: &Server) -> Instant {
+        let next = self.next_tick.min(self.next_expiry);
+        server.blocking.first_deadline().map_or(next, |(deadline, _)| next.min(deadline))
+    }
+
+    pub fn time_until_due(&self, server: &Server) -> Duration {
+        self.next_due(server).saturating_duration_since(Instant::now())
+    }
+
+    pub fn run_due(&mut self, keyspace: &mut Keyspace, server: &mut Server) {
+        let now = Instant::now();
+        if now < self.next_due(server) {
+            return;
+        }
+        keyspace.set_now(UnixMillis::now());
+        let period = Duration::from_secs(1) / server.config.hz;
+        while let Some((deadline, conn)) = server.blocking.first_deadline()
+            && deadline <= now
+        {
+            server.unblock(conn, None);
+        }
+        if now >= self.next_expiry {
+            self.next_expiry = now + expire(keyspace, server).min(period / 2);
+        }
+        if now >= self.next_tick {
+            self.next_tick = now + period;
+            self.drop_idle_clients(server, keyspace.now());
+            server.stats.sample(now, server.totals());
+            server.stats.peak_memory = server.stats.peak_memory.max(memory::used());
+            slab::return_freed();
+        }
+    }
+
+    fn drop_idle_clients(&mut self, server: &mut Server, now: UnixMillis) {
+        let timeout = Duration::from_secs(server.config.timeout.into());
+        if timeout.is_zero() {
+            return;
+        }
+        let some: Vec<_> = server.clients.ids_from(self.next_client_id).take(CLIENTS_PER_TICK).collect();
+        self.next_client_id = some.get(CLIENTS_PER_TICK - 1).map_or(0, |(id, _)| id + 1);
+        for (_, conn) in some {
+            let idle = server.clients.get(conn).is_some_and(|session| {
+                let client = &session.client;
+                let waits = !client.parked.is_empty() || !client.subscriptions.is_empty();
+                !waits && now.since(client.last_active) > timeout
+            });
+            if idle {
+                server.kill(conn);
+            }
+        }
+    }
+}
+
+/// Runs one slice of active expiry, and returns how long there will be nothing more to do.
+fn expire(keyspace: &mut Keyspace, server: &mut Server) -> Duration {
+    if !server.active_expiry {
+        return Duration::MAX;
+    }
+    server.listen_to(keyspace);
+    let finished = keyspace.expire_due(SLICE);
+    server.settle(keyspace);
+    if !finished {
+        return Duration::ZERO;
+    }
+    keyspace.earliest_deadline().since(keyspace.now()).max(SHORTEST_EXPIRY_PAUSE)
+}

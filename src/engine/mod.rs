@@ -1,0 +1,37 @@
+//! The worker: client state, and the path by which every command runs.
+//!
+//! A command's handler sees a [`Call`] and its [`Args`]. Everything else that a command entails,
+//! from the checks before it to the watches it breaks and the clients it wakes, happens here.
+
+mod args;
+mod blocking;
+mod by_key;
+mod call;
+mod client;
+mod clients;
+mod command;
+mod error;
+mod housekeeping;
+pub mod log;
+mod prefetch;
+mod pubsub;
+mod queue;
+mod registry;
+mod server;
+mod stats;
+mod watches;
+mod worker;
+
+pub use args::{Args, Options, Word};
+pub use blocking::Timeout;
+pub use call::Call;
+pub use client::{Client, ReplyMode};
+pub use clients::Session;
+pub use command::{Access, Categories, Command, Family, Keys, flags};
+pub use error::{Error, Result};
+pub use prefetch::Prefetcher;
+pub use pubsub::Topic;
+pub use registry::{Registered, Registry};
+pub use server::{Facts, Server, net_settings};
+pub use stats::{CommandStats, Totals};
+pub use worker::Worker;

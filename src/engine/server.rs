@@ -1,0 +1,171 @@
+//! All that the worker owns apart from the keyspace, and what involves several of its parts.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::blocking::Blocking;
+use super::clients::{Clients, Session};
+use super::pubsub::PubSub;
+use super::stats::{Stats, Totals};
+use super::watches::Watches;
+use super::{Error, Registry};
+use crate::config::{Config, EventClasses};
+use crate::keyspace::{Event, Keyspace};
+use crate::link::{ConnId, NetSettings, Outbound, Replies, Sender, Traffic};
+use crate::net::Backend;
+use crate::resp::{Limits, Writer};
+use crate::sys::clock::Ticks;
+
+/// What was settled at start.
+pub struct Facts {
+    pub started: Instant,
+    pub run_id: String,
+    pub backend: Backend,
+    /// Zero when the worker does its own I/O.
+    pub net_cores: usize,
+    /// One for each network loop.
+    pub traffic: Vec<Arc<Traffic>>,
+    pub startup_memory: usize,
+}
+
+pub struct Server {
+    /// Change it through [`Call::configure`](super::Call::configure).
+    pub config: Config,
+    pub facts: Facts,
+    pub commands: &'static Registry,
+    pub clients: Clients,
+    pub pubsub: PubSub,
+    pub watches: Watches,
+    pub blocking: Blocking,
+    pub stats: Stats,
+    pub rng: fastrand::Rng,
+    /// DEBUG SET-ACTIVE-EXPIRE turns it off.
+    pub active_expiry: bool,
+    pub shutting_down: bool,
+    /// Clients that have parked requests and are free to run them.
+    pub(super) resumable: std::collections::VecDeque<ConnId>,
+    /// When the last command ended, which is when the next one starts.
+    pub(super) stopwatch: Ticks,
+}
+
+pub fn net_settings(config: &Config) -> NetSettings {
+    NetSettings {
+        limits: Limits { bulk: config.proto_max_bulk_len, request: config.client_query_buffer_limit },
+        keepalive_seconds: config.tcp_keepalive,
+    }
+}
+
+impl Server {
+    pub fn new(config: Config, facts: Facts, commands: &'static Registry, outboxes: Vec<Sender<Replies>>) -> Self {
+        Self {
+            config,
+            facts,
+            commands,
+            clients: Clients::new(outboxes),
+            pubsub: PubSub::default(),
+            watches: Watches::default(),
+            blocking: Blocking::default(),
+            stats: Stats::new(commands.all().len()),
+            rng: fastrand::Rng::new(),
+            active_expiry: true,
+            shutting_down: false,
+            resumable: Default::default(),
+            stopwatch: Ticks::now(),
+        }
+    }
+
+    /// Commands and bytes since the statistics were last reset.
+    pub fn totals(&self) -> Totals {
+        let sum = |bytes: fn(&Traffic) -> usize| {
+            self.facts.traffic.iter().map(|core| bytes(core) as u64).sum::<u64>()
+        };
+        Totals {
+            commands: self.stats.commands_run,
+            received_bytes: sum(|core| core.received_bytes.get()) - self.stats.baseline.received_bytes,
+            sent_bytes: sum(|core| core.sent_bytes.get()) - self.stats.baseline.sent_bytes,
+        }
+    }
+
+    pub fn reset_stats(&mut self) {
+        self.stats = Stats::new(self.commands.all().len());
+        self.stats.baseline = self.totals();
+    }
+
+    pub(super) fn reply_error(&mut self, reply: &mut Writer, error: &Error) {
+        self.stats.count_error(error);
+        reply.error(error.text());
+    }
+
+    /// Has the keyspace record its changes only if someone could care.
+    #[inline]
+    pub(super) fn listen_to(&self, keyspace: &mut Keyspace) {
+        let channels = EventClasses::KEYSPACE | EventClasses::KEYEVENT;
+        keyspace.ledger.journal.listening = !self.watches.is_empty()
+            || self.blocking.client_count() > 0
+            || self.config.notify_keyspace_events.intersects(channels);
+    }
+
+    /// Acts on the changes that the keyspace has recorded. This is the one place that does.
+    #[inline]
+    pub fn settle(&mut self, keyspace: &mut Keyspace) {
+        if keyspace.ledger.journal.is_empty() {
+            return;
+        }
+        keyspace.ledger.journal.drain(|change| {
+            if !matches!(change.event, Event::KeyMiss | Event::New) {
+                self.watches.touch(change.db, change.key);
+                self.blocking.signal(change.db, change.key);
+            }
+            self.pubsub.notify(&mut self.clients, self.config.notify_keyspace_events, &change);
+        });
+    }
+
+    /// Disconnects a client other than the running one. What it has been told so far is sent if
+    /// the socket takes it.
+    pub fn kill(&mut self, conn: ConnId) {
+        if let Some(session) = self.clients.take(conn) {
+            self.disconnect(*session, Outbound::Abort);
+        }
+    }
+
+    pub(super) fn disconnect(&mut self, mut session: Session, last: Outbound) {
+        let client = &mut session.client;
+        self.pubsub.unsubscribe_all(client.conn, &mut client.subscriptions);
+        self.watches.clear(client.conn);
+        if let Some(wait) = client.wait.take() {
+            self.blocking.remove(client.conn, &wait);
+        }
+        tracing::debug!("Client {} disconnected", client.id);
+        self.clients.remove(session, last);
+    }
+
+    /// Ends a client's wait as if its time were up, or with an error. Returns whether it waited.
+    pub fn unblock(&mut self, conn: ConnId, error: Option<Error>) -> bool {
+        let Some(mut session) = self.clients.take(conn) else { return false };
+        let blocked = session.client.is_blocked();
+        if blocked {
+            let start = session.reply.mark();
+            match &error {
+                Some(error) => self.reply_error(&mut session.reply, error),
+                None => session.reply.nil_array(),
+            }
+            session.client.finish_reply(&mut session.reply, start);
+            if let Some(command) = session.client.last_command {
+                self.stats.commands[command.index()].failed += u64::from(error.is_some());
+            }
+            self.end_wait(&mut session);
+        }
+        self.clients.put_back(session);
+        blocked
+    }
+
+    /// Call once the blocked command has its reply.
+    pub(super) fn end_wait(&mut self, session: &mut Session) {
+        let client = &mut session.client;
+        if let Some(wait) = client.wait.take() {
+            self.blocking.remove(client.conn, &wait);
+            client.parked.advance(1);
+            self.resumable.push_back(client.conn);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The counters behind INFO. CONFIG RESETSTAT starts them afresh.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::Error;
+
+/// Rates are averaged over this long.
+const RATE_WINDOW: Duration = Duration::from_millis(1600);
+
+#[derive(Clone, Copy, Default)]
+pub struct CommandStats {
+    pub calls: u64,
+    pub nanos: u64,
+    /// Refused before it ran, and failed when it ran.
+    pub rejected: u64,
+    pub failed: u64,
+}
+
+/// Running totals that INFO also shows as rates.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub commands: u64,
+    pub received_bytes: u64,
+    pub sent_bytes: u64,
+}
+
+#[derive(Default)]
+pub struct Stats {
+    /// Indexed by `CommandId::index`.
+    pub commands: Vec<CommandStats>,
+    pub commands_run: u64,
+    pub connections: u64,
+    pub rejected_connections: u64,
+    pub input_limit_disconnections: u64,
+    pub output_limit_disconnections: u64,
+    /// Error replies by code, such as `ERR`.
+    pub errors: BTreeMap<Vec<u8>, u64>,
+    pub peak_memory: usize,
+    /// The network cores' totals when these counters started.
+    pub(super) baseline: Totals,
+    samples: VecDeque<(Instant, Totals)>,
+}
+
+impl Stats {
+    pub(super) fn new(commands: usize) -> Self {
+        Self { commands: vec![CommandStats::default(); commands], ..Self::default() }
+    }
+
+    pub(super) fn count_error(&mut self, error: &Error) {
+        let code = error.text().split(|&byte| byte == b' ').next().unwrap_or_default();
+        match self.errors.get_mut(code) {
+            Some(count) => *count += 1,
+            None => _ = self.errors.insert(code.to_vec(), 1),
+        }
+    }
+
+    pub(super) fn sample(&mut self, now: Instant, totals: Totals) {
+        while self.samples.len() > 1 && now - self.samples[0].0 > RATE_WINDOW {
+            self.samples.pop_front();
+        }
+        self.samples.push_back((now, totals));
+    }
+
+    /// How fast one of the totals has grown lately, per second.
+    pub fn rate(&self, total: impl Fn(&Totals) -> u64) -> f64 {
+        match (self.samples.front(), self.samples.back()) {
+            (Some((start, first)), Some((end, last))) if end > start => {
+                (total(last) - total(first)) as f64 / (*end - *start).as_secs_f64()
+            }
+            _ => 0.0,
+        }
+    }
+}

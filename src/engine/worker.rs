@@ -1,0 +1,279 @@
+//! The worker's loop: it takes batches from the network cores and runs each client's requests in
+//! the order in which they were sent.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::client::Ending;
+use super::housekeeping::Housekeeping;
+use super::prefetch::Prefetcher;
+use super::{Call, Client, Error, Server, Session};
+use crate::keyspace::Keyspace;
+use crate::link::{CloseReason, ConnId, Inbound, Outbound, Peer, Receiver, Request, Requests};
+use crate::resp::ArgBuffer;
+use crate::sys::clock::{Ticks, UnixMillis};
+use crate::types::Key;
+
+/// The wall clock is read again once commands have run for this long.
+const CLOCK_STALE_NANOS: u64 = 100_000;
+/// The parked requests one client may run before others get their turn.
+const PARKED_PER_TURN: usize = 1024;
+
+const TOO_MANY_CLIENTS: Error = Error::fixed("ERR max number of clients reached");
+const DENIED: Error = Error::fixed(
+    "DENIED Redis is running in protected mode because protected mode is enabled and no password \
+     is set, so ringkv takes connections only from the loopback interface. To serve other hosts, \
+     set a password with 'requirepass', or, on a network that you trust, set 'protected-mode no'. \
+     Either works in the configuration file, as a flag, or through CONFIG SET from this host.",
+);
+
+pub struct Worker {
+    pub(super) keyspace: Keyspace,
+    pub(super) server: Server,
+    inboxes: Vec<Receiver<Requests>>,
+    prefetcher: Prefetcher,
+    housekeeping: Housekeeping,
+    clock_read: Ticks,
+    last_client_id: u64,
+    network_told: bool,
+}
+
+impl Worker {
+    pub fn new(keyspace: Keyspace, server: Server, inboxes: Vec<Receiver<Requests>>) -> Self {
+        Self {
+            keyspace,
+            server,
+            inboxes,
+            prefetcher: Prefetcher::default(),
+            housekeeping: Housekeeping::new(),
+            clock_read: Ticks::now(),
+            last_client_id: 0,
+            network_told: false,
+        }
+    }
+
+    /// Does all that is waiting, and one slice of housekeeping. Returns whether clients had work.
+    pub fn step(&mut self) -> bool {
+        let mut worked = false;
+        for core in 0..self.inboxes.len() {
+            for _ in 0..self.inboxes[core].depth() {
+                let Some(batch) = self.inboxes[core].receive() else { break };
+                self.run_batch(&batch);
+                self.inboxes[core].give_back(batch);
+                // A network core on another CPU can start sending while the next batch runs.
+                if self.server.facts.net_cores > 0 {
+                    self.server.clients.flush();
+                }
+                worked = true;
+            }
+        }
+        self.housekeeping.run_due(&mut self.keyspace, &mut self.server);
+        for _ in 0..self.server.resumable.len() {
+            self.server.resumable.pop_front().into_iter().for_each(|conn| self.resume(conn));
+            worked = true;
+        }
+        self.server.clients.flush();
+        worked
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.inboxes.iter().any(|inbox| !inbox.is_empty())
+            || !self.server.resumable.is_empty()
+            || self.server.clients.can_flush()
+    }
+
+    /// How long the worker may sleep if no request comes.
+    pub fn patience(&self) -> Duration {
+        self.housekeeping.time_until_due(&self.server)
+    }
+
+    pub fn shut_down(&mut self) {
+        self.server.shutting_down = true;
+    }
+
+    pub fn is_shutting_down(&self) -> bool {
+        self.server.shutting_down
+    }
+
+    /// Tells the network cores to stop. Returns whether they all have been told; if not, they need
+    /// to make room first.
+    pub fn stop_network(&mut self) -> bool {
+        if !std::mem::replace(&mut self.network_told, true) {
+ self.server.clients.stop();
+}
+        self.server.clients.flush()
+    }
+
+    fn read_clock(&mut self) {
+        self.keyspace.set_now(UnixMillis::now());
+        self.server.stopwatch = Ticks::now();
+        self.clock_read = self.server.stopwatch;
+    }
+
+    fn run_batch(&mut self, batch: &Requests) {
+        let clients = &self.server.clients;
+        let requests = batch.messages.iter().map(|(conn, message)| match message {
+            Inbound::Request(request) => Some((clients.get(*conn)?.client.db, request)),
+            _ => None,
+        });
+        self.prefetcher.start(&self.keyspace, requests);
+        self.read_clock();
+
+        for (index, (conn, message)) in batch.messages.iter().enumerate() {
+            self.prefetcher.before(&self.keyspace, index);
+            match message {
+                Inbound::Request(request) => self.receive(*conn, &batch.args, request),
+                Inbound::Opened(peer) => self.open(*conn, peer.clone()),
+                Inbound::Malformed(error) => self.end_input(*conn, Ending::Malformed(*error)),
+                Inbound::Closed(CloseReason::EndOfInput) => self.end_input(*conn, Ending::EndOfInput),
+                Inbound::Closed(reason) => self.lose(*conn, *reason),
+            }
+        }
+    }
+
+    fn open(&mut self, conn: ConnId, peer: Arc<Peer>) {
+        let Server { config, clients, stats, .. } = &mut self.server;
+        let refusal = if clients.len() >= config.maxclients {
+            Some(TOO_MANY_CLIENTS)
+        } else {
+            let exposed = config.protected_mode && config.requirepass.is_empty() && !peer.is_local();
+            exposed.then_some(DENIED)
+        };
+        self.last_client_id += 1;
+        let mut client = Client::new(self.last_client_id, conn, peer, self.keyspace.now());
+        client.authenticated = config.requirepass.is_empty();
+        tracing::debug!("Client {} connected", client.id);
+        clients.send(conn, Outbound::Limit(config.client_output_buffer_limit.normal));
+        clients.add(client);
+
+        let Some(refusal) = refusal else { return stats.connections += 1 };
+        stats.rejected_connections += 1;
+        if let Some(mut session) = clients.take(conn) {
+            session.reply.error(refusal.text());
+            self.server.disconnect(*session, Outbound::Close);
+        }
+    }
+
+    #[inline]
+    fn receive(&mut self, conn: ConnId, buffer: &ArgBuffer, request: &Request) {
+        let Some(mut session) = self.server.clients.take(conn) else { return };
+        if !session.client.parked.is_empty() || !self.execute(&mut session, buffer, request) {
+            session.client.parked.push(buffer, request);
+        }
+        self.put_back(session);
+        if self.server.blocking.has_ready() {
+            self.serve_waiters();
+        }
+    }
+
+    /// Returns `false` if the command has blocked.
+    #[inline]
+    fn execute(&mut self, session: &mut Session, buffer: &ArgBuffer, request: &Request) -> bool {
+        if self.server.shutting_down {
+            return true;
+        }
+        if self.server.stopwatch.nanos_since(self.clock_read) > CLOCK_STALE_NANOS {
+            self.read_clock();
+        }
+        let Session { client, reply, .. } = session;
+        client.last_active = self.keyspace.now();
+        self.server.clients.running = Some(client.conn);
+        self.server.clients.deferred.protocol = reply.protocol;
+
+        let (db, server) = (&mut self.keyspace, &mut self.server);
+        let mut call = Call { db, reply, client, server, nested: false, waiting: false };
+        call.handle(buffer, request);
+        let finished = !call.waiting;
+
+        let clients = &mut self.server.clients;
+        clients.running = None;
+        if !clients.deferred.rope.is_empty() {
+            reply.rope.append(&std::mem::take(&mut clients.deferred.rope));
+        }
+        finished
+    }
+
+    /// Returns a client to the table, unless it is time to close its connection.
+    #[inline]
+    fn put_back(&mut self, mut session: Box<Session>) {
+        let client = &session.client;
+        let holds_input = client.transaction.open || !client.parked.is_empty();
+        if holds_input && client.input_size() > self.server.config.client_query_buffer_limit {
+            tracing::warn!("Closing client {}: its input passed client-query-buffer-limit", client.id);
+            self.server.stats.input_limit_disconnections += 1;
+            return self.server.disconnect(*session, Outbound::Close);
+        }
+        match client.ending {
+            _ if client.quitting => {}
+            Some(Ending::Malformed(error)) if client.parked.is_empty() => {
+                self.server.reply_error(&mut session.reply, &Error::new(error.message()));
+            }
+            // A client that has left must not take an element that it will never read.
+            Some(Ending::EndOfInput) if client.parked.is_empty() || client.is_blocked() => {}
+            _ => return self.server.clients.put_back(session),
+        }
+        self.server.disconnect(*session, Outbound::Close);
+    }
+
+    fn end_input(&mut self, conn: ConnId, ending: Ending) {
+        if let Some(mut session) = self.server.clients.take(conn) {
+            session.client.ending = Some(ending);
+            self.put_back(session);
+        }
+    }
+
+    fn lose(&mut self, conn: ConnId, reason: CloseReason) {
+        if let Some(session) = self.server.clients.get(conn)
+            && reason == CloseReason::OutputLimit
+        {
+            let id = session.client.id;
+            tracing::warn!("Closing client {id}: its output passed client-output-buffer-limit");
+            self.server.stats.output_limit_disconnections += 1;
+        }
+        self.server.kill(conn);
+    }
+
+    /// Runs a client's first parked request. Returns `false` if it has blocked.
+    fn execute_parked(&mut self, session: &mut Session) -> bool {
+        let parked = std::mem::take(&mut session.client.parked);
+        let finished = self.execute(session, parked.args(), &parked.requests()[0]);
+        session.client.parked = parked;
+        finished
+    }
+
+    /// Runs some of the requests that a client sent while it was blocked.
+    fn resume(&mut self, conn: ConnId) {
+        self.read_clock();
+        for _ in 0..PARKED_PER_TURN {
+            let Some(mut session) = self.server.clients.take(conn) else { return };
+            session.client.last_active = self.keyspace.now();
+            let can_run = !session.client.parked.is_empty() && !session.client.is_blocked();
+            if can_run && self.execute_parked(&mut session) {
+                session.client.parked.advance(1);
+            }
+            self.put_back(session);
+            self.serve_waiters();
+            if !can_run {
+                return;
+            }
+        }
+        self.server.resumable.push_back(conn);
+    }
+
+    /// Runs the commands that wait for keys which now hold something. Those may fill further keys.
+    fn serve_waiters(&mut self) {
+        while let Some((db, name)) = self.server.blocking.next_ready() {
+            let (key, mut ticket) = (Key::new(&name), 0);
+            while let Some(entry) = self.keyspace.databases()[db].get(key)
+                && let Some(waiter) = self.server.blocking.next_waiter(db, &name, entry.kind(), ticket)
+            {
+                ticket = waiter.0;
+                let Some(mut session) = self.server.clients.take(waiter.1) else { continue };
+                if self.execute_parked(&mut session) {
+                    self.server.end_wait(&mut session);
+                }
+                self.put_back(session);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The ways in which a key can change. Each is a keyspace notification of the same name.
+
+use crate::config::EventClasses;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Event {
+    New,
+    KeyMiss,
+    Expired,
+
+    Del,
+    Expire,
+    Persist,
+    #[strum(serialize = "rename_from")]
+    RenameFrom,
+    #[strum(serialize = "rename_to")]
+    RenameTo,
+    #[strum(serialize = "move_from")]
+    MoveFrom,
+    #[strum(serialize = "move_to")]
+    MoveTo,
+    #[strum(serialize = "copy_to")]
+    CopyTo,
+
+    Set,
+    SetRange,
+    SetBit,
+    Append,
+    IncrBy,
+    IncrByFloat,
+
+    Lpush,
+    Rpush,
+    Lpop,
+    Rpop,
+    Linsert,
+    Lset,
+    Lrem,
+    Ltrim,
+    SortStore,
+
+    Hset,
+    HincrBy,
+    HincrByFloat,
+    Hdel,
+    Hexpire,
+    Hpersist,
+    Hexpired,
+
+    Sadd,
+    Srem,
+    Spop,
+    SinterStore,
+    SunionStore,
+    SdiffStore,
+
+    Zadd,
+    Zincr,
+    Zrem,
+    ZremRangeByScore,
+    ZremRangeByRank,
+    ZremRangeByLex,
+    ZpopMin,
+    ZpopMax,
+    ZinterStore,
+    ZunionStore,
+    ZdiffStore,
+    ZrangeStore,
+}
+
+impl Event {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The class that `notify-keyspace-events` turns it on by.
+    pub fn class(self) -> EventClasses {
+        use Event::*;
+        match self {
+            New => EventClasses::NEW,
+            KeyMiss => EventClasses::KEY_MISS,
+            Expired => EventClasses::EXPIRED,
+            Del | Expire | Persist | RenameFrom | RenameTo | MoveFrom | MoveTo | CopyTo => {
+                EventClasses::GENERIC
+            }
+            Set | SetRange | SetBit | Append | IncrBy | IncrByFloat => EventClasses::STRING,
+            Lpush | Rpush | Lpop | Rpop | Linsert | Lset | Lrem | Ltrim | SortStore => {
+                EventClasses::LIST
+            }
+            Hset | HincrBy | HincrByFloat | Hdel | Hexpire | Hpersist | Hexpired => {
+                EventClasses::HASH
+            }
+            Sadd | Srem | Spop | SinterStore | SunionStore | SdiffStore => EventClasses::SET,
+            Zadd | Zincr | Zrem | ZremRangeByScore | ZremRangeByRank | ZremRangeByLex | ZpopMin
+            | ZpopMax | ZinterStore | ZunionStore | ZdiffStore | ZrangeStore => EventClasses::ZSET,
+        }
+    }
+}

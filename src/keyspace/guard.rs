@@ -1,0 +1,182 @@
+//! The only ways to change data. Each change names its [`Event`], and that is all a command does
+//! about side effects. A write that names none changed nothing and triggers nothing.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use super::{Event, Keyspace, WrongType};
+use crate::sys::clock::UnixMillis;
+use crate::types::table::Position;
+use crate::types::{Dictionary, Entry, Key, Value};
+
+/// A key, present or not, for replacing or removing its value whatever the type.
+pub struct Slot<'a> {
+    pub(super) keyspace: &'a mut Keyspace,
+    pub(super) key: Key<'a>,
+    pub(super) position: Option<Position>,
+}
+
+impl Slot<'_> {
+    #[inline]
+    fn dictionary(&mut self) -> &mut Dictionary {
+        &mut self.keyspace.dbs[self.keyspace.selected]
+    }
+
+    #[inline]
+    fn record(&mut self, event: Event) {
+        self.keyspace.ledger.changed(self.keyspace.selected, self.key.bytes, event);
+    }
+
+    #[inline]
+    pub fn entry(&self) -> Option<&Entry> {
+        self.position.map(|position| self.keyspace.current().at(position))
+    }
+
+    #[inline]
+    pub fn exists(&self) -> bool {
+        self.position.is_some()
+    }
+
+    #[inline]
+    pub fn view<T: Value>(&self) -> Result<Option<&T>, WrongType> {
+        self.entry().map(|entry| entry.view().ok_or(WrongType)).transpose()
+    }
+
+    #[inline]
+    fn put(&mut self, mut entry: Entry) {
+        entry.set_access(self.keyspace.access_clock);
+        let hash = self.key.hash;
+        match self.position {
+            Some(position) => {
+                let old = self.dictionary().replace(position, entry);
+                self.keyspace.ledger.reaper.discard(old);
+            }
+            None => self.position = Some(self.dictionary().insert_new(hash, entry)),
+        }
+    }
+
+    /// Replaces the value and the deadline. `entry` must have this slot's key.
+    #[inline]
+    pub fn set(&mut self, entry: Entry, event: Event) {
+        if !self.exists() {
+            self.record(Event::New);
+        }
+        self.put(entry);
+        self.record(event);
+    }
+
+    /// Stores the result of a `*STORE` command, where an empty one deletes the key.
+    pub fn store<T: Value>(&mut self, value: T, event: Event) {
+        if value.is_spent() {
+            self.delete(Event::Del);
+        } else {
+            self.set(value.into_entry(), event);
+        }
+    }
+
+    fn remove(&mut self) -> Option<Entry> {
+        let position = self.position.take()?;
+        Some(self.dictionary().remove_at(position))
+    }
+
+    /// Removes the entry, to be put elsewhere.
+    pub fn take(&mut self, event: Event) -> Option<Entry> {
+        self.remove().inspect(|_| self.record(event))
+    }
+
+    /// Returns whether the key existed.
+    pub fn delete(&mut self, event: Event) -> bool {
+        self.take(event).map(|entry| self.keyspace.ledger.reaper.discard(entry)).is_some()
+    }
+
+    /// Gives the key, if it exists, a deadline or none.
+    pub fn set_deadline(&mut self, deadline: Option<UnixMillis>, event: Event) {
+        if let Some(position) = self.position {
+            self.dictionary().set_deadline(position, deadline);
+            self.record(event);
+        }
+    }
+
+    /// Names a further event of a change just made, as SET with an expiry has two.
+    pub fn also(&mut self, event: Event) {
+        self.record(event);
+    }
+}
+
+/// A value of a known type, for changing in place. When the guard is dropped, a collection left
+/// empty is deleted, and a value created but never [`changed`](Guard::changed) is taken back.
+pub struct Guard<'a, T: Value> {
+    slot: Slot<'a>,
+    position: Position,
+    /// Created for this guard, and not yet announced.
+    provisional: bool,
+    value: PhantomData<T>,
+}
+
+impl<'a, T: Value> Guard<'a, T> {
+    #[inline]
+    pub(super) fn existing(slot: Slot<'a>) -> Result<Option<Self>, WrongType> {
+        slot.view::<T>()?;
+        Ok(slot.position.map(|position| Self { slot, position, provisional: false, value: PhantomData }))
+    }
+
+    #[inline]
+    pub(super) fn or_created(mut slot: Slot<'a>) -> Result<Self, WrongType> {
+        let provisional = slot.view::<T>()?.is_none();
+        if provisional {
+            slot.put(T::empty(slot.key.bytes).into_entry());
+        }
+        let position = slot.position.expect("found or just put");
+        Ok(Self { slot, position, provisional, value: PhantomData })
+    }
+
+    /// Whether the key did not exist, and nothing has changed since.
+    pub fn is_new(&self) -> bool {
+        self.provisional
+    }
+
+    #[inline]
+    pub fn changed(&mut self, event: Event) {
+        if std::mem::take(&mut self.provisional) {
+            self.slot.record(Event::New);
+        }
+        if event == Event::Hexpire {
+            let position = self.position;
+            self.slot.dictionary().index(position);
+        }
+        self.slot.record(event);
+    }
+
+    /// Records that members were found past their deadlines and removed.
+    pub fn members_expired(&mut self, count: usize) {
+        let Slot { keyspace, key, .. } = &mut self.slot;
+        keyspace.ledger.members_expired(keyspace.selected, key.bytes, count);
+    }
+}
+
+impl<T: Value> Deref for Guard<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        T::wrap_ref(self.slot.keyspace.current().at(self.position))
+    }
+}
+
+impl<T: Value> DerefMut for Guard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        T::wrap_mut(self.slot.dictionary().at_mut(self.position))
+    }
+}
+
+impl<T: Value> Drop for Guard<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.provisional {
+            self.slot.remove();
+        } else if self.is_spent() {
+            self.slot.delete(Event::Del);
+        }
+    }
+}

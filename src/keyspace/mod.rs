@@ -1,0 +1,241 @@
+//! The databases. Lookups here remove what has expired, so no command ever sees it.
+//!
+//! Time stands still between calls to [`Keyspace::set_now`], and so within any one command or
+//! transaction. Data changes only through a [`Slot`] or a [`Guard`].
+
+mod event;
+mod expiry;
+mod guard;
+mod journal;
+mod reaper;
+
+pub use event::Event;
+pub use guard::{Guard, Slot};
+pub use journal::{Change, Journal};
+pub use reaper::Reaper;
+
+use crate::sys::clock::UnixMillis;
+use crate::types::table::{Item, Position, Prefetch};
+use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
+
+/// The access clock counts seconds in 24 bits, so it wraps after 194 days.
+const ACCESS_CLOCK_MASK: u32 = (1 << 24) - 1;
+
+/// The key holds another type of value.
+#[derive(Debug)]
+pub struct WrongType;
+
+#[derive(Default)]
+pub struct KeyspaceStats {
+    pub hits: u64,
+    pub misses: u64,
+    pub expired_keys: u64,
+    pub expired_members: u64,
+}
+
+/// All that a change touches apart from the data.
+pub struct Ledger {
+    pub journal: Journal,
+    pub reaper: Reaper,
+    pub stats: KeyspaceStats,
+    /// The number of changes since the server started.
+    pub changes: u64,
+}
+
+impl Ledger {
+    #[inline]
+    fn changed(&mut self, db: usize, key: &[u8], event: Event) {
+        self.changes += u64::from(event != Event::New);
+        self.journal.record(db, key, event);
+    }
+}
+
+pub struct Keyspace {
+    dbs: Vec<Dictionary>,
+    selected: usize,
+    now: UnixMillis,
+    access_clock: u32,
+    /// The database in which active expiry last worked.
+    expiry_cursor: usize,
+    pub ledger: Ledger,
+}
+
+impl Keyspace {
+    pub fn new(databases: usize, reaper: Reaper) -> Self {
+        let (journal, stats) = Default::default();
+        Self {
+            dbs: std::iter::repeat_with(Dictionary::default).take(databases).collect(),
+            selected: 0,
+            now: UnixMillis::default(),
+            access_clock: 0,
+            expiry_cursor: 0,
+            ledger: Ledger { journal, reaper, stats, changes: 0 },
+        }
+    }
+
+    #[inline]
+    pub fn now(&self) -> UnixMillis {
+        self.now
+    }
+
+    pub fn set_now(&mut self, now: UnixMillis) {
+        self.now = now;
+        self.access_clock = (now.0 / 1000) as u32 & ACCESS_CLOCK_MASK;
+    }
+
+    /// The time since the entry was last read or written.
+    pub fn idle_seconds(&self, entry: &Entry) -> u32 {
+        self.access_clock.wrapping_sub(entry.access()) & ACCESS_CLOCK_MASK
+    }
+
+    /// Makes `db` the database that lookups use, until the end of the command.
+    #[inline]
+    pub fn select(&mut self, db: usize) {
+        self.selected = db;
+    }
+
+    #[inline]
+    pub fn selected(&self) -> usize {
+        self.selected
+    }
+
+    /// All databases as they are, expired keys included.
+    #[inline]
+    pub fn databases(&self) -> &[Dictionary] {
+        &self.dbs
+    }
+
+    /// The selected database as it is, expired keys included.
+    #[inline]
+    pub fn current(&self) -> &Dictionary {
+        &self.dbs[self.selected]
+    }
+
+    #[inline]
+    pub fn prefetch(&self, hash: u64, step: Prefetch) {
+        self.current().prefetch(hash, step);
+    }
+
+    /// Finds a live key, and with `touch` counts that as a use of it.
+    #[inline]
+    fn locate(&mut self, key: Key<'_>, touch: bool) -> Option<Position> {
+        let keys = &mut self.dbs[self.selected];
+        let (position, entry) = keys.find(key)?;
+        if entry.is_due(self.now) {
+            self.ledger.expire(self.selected, keys, position, self.now);
+            return None;
+        }
+        // Writing only on a change keeps most reads from dirtying memory.
+        if touch && entry.access() != self.access_clock {
+            keys.at_mut(position).set_access(self.access_clock);
+        }
+        Some(position)
+    }
+
+    /// Finds a live key for a client to read, which counts as a hit or a miss.
+    #[inline]
+    fn look_up(&mut self, key: Key<'_>, touch: bool) -> Option<Position> {
+        let position = self.locate(key, touch);
+        if position.is_some() {
+            self.ledger.stats.hits += 1;
+        } else {
+            self.ledger.stats.misses += 1;
+            self.ledger.journal.record(self.selected, key.bytes, Event::KeyMiss);
+        }
+        position
+    }
+
+    /// Whether the key exists. It leaves no trace in the statistics or the key's idle time.
+    pub fn contains(&mut self, key: Key<'_>) -> bool {
+        self.locate(key, false).is_some()
+    }
+
+    /// Reads what is known about a key, as TYPE and TTL do, which is not a use of it.
+    #[inline]
+    pub fn inspect(&mut self, key: Key<'_>) -> Option<&Entry> {
+        self.look_up(key, false).map(|position| self.current().at(position))
+    }
+
+    /// Reads a value of any type.
+    #[inline]
+    pub fn read_entry(&mut self, key: Key<'_>) -> Option<&Entry> {
+        self.look_up(key, true).map(|position| self.current().at(position))
+    }
+
+    #[inline]
+    pub fn read<T: Value>(&mut self, key: Key<'_>) -> Result<Option<&T>, WrongType> {
+        self.read_entry(key).map(|entry| entry.view().ok_or(WrongType)).transpose()
+    }
+
+    /// Reads several values, of any types, that are needed at the same time.
+    pub fn read_entries<'k>(&mut self, names: impl Iterator<Item = &'k [u8]>) -> Vec<Option<&Entry>> {
+        let mut keys = Vec::with_capacity(names.size_hint().0);
+        let mut names = Lookahead::new(names);
+        while let Some(key) = names.next(|hash, step| self.prefetch(hash, step)) {
+            keys.push(self.look_up(key, true).map(|_| key));
+        }
+        // Expiring one key may have moved another, so only now are their places certain.
+        keys.into_iter().map(|key| self.current().get(key?)).collect()
+    }
+
+    /// Reads several values of one type that are needed at the same time.
+    pub fn read_all<'k, T: Value>(
+        &mut self,
+        names: impl Iterator<Item = &'k [u8]>,
+    ) -> Result<Vec<Option<&T>>, WrongType> {
+        let entries = self.read_entries(names).into_iter();
+        entries.map(|entry| entry.map(|entry| entry.view().ok_or(WrongType)).transpose()).collect()
+    }
+
+    #[inline]
+    pub fn slot<'a>(&'a mut self, key: Key<'a>) -> Slot<'a> {
+        Slot { position: self.locate(key, true), keyspace: self, key }
+    }
+
+    /// A slot for a command that also returns the value, and so counts as a hit or a miss.
+    #[inline]
+    pub fn read_slot<'a>(&'a mut self, key: Key<'a>) -> Slot<'a> {
+        Slot { position: self.look_up(key, true), keyspace: self, key }
+    }
+
+    #[inline]
+    pub fn write<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Option<Guard<'a, T>>, WrongType> {
+        Guard::existing(self.slot(key))
+    }
+
+    /// A guard for a read that may have to remove expired members. It counts as a hit or a miss.
+    #[inline]
+    pub fn read_mut<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Option<Guard<'a, T>>, WrongType> {
+        Guard::existing(self.read_slot(key))
+    }
+
+    #[inline]
+    pub fn write_or_create<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Guard<'a, T>, WrongType> {
+        Guard::or_created(self.slot(key))
+    }
+
+    /// A live key, each with the same chance.
+    pub fn random_key(&mut self, rng: &mut fastrand::Rng) -> Option<&[u8]> {
+        loop {
+            let keys = &mut self.dbs[self.selected];
+            let position = keys.random(rng)?;
+            if !keys.at(position).is_due(self.now) {
+                return Some(self.current().at(position).key());
+            }
+            self.ledger.expire(self.selected, keys, position, self.now);
+        }
+    }
+
+    /// Empties a database. The journal does not list its keys: use `Call::flush`.
+    pub fn flush(&mut self, db: usize) {
+        let keys = std::mem::take(&mut self.dbs[db]);
+        self.ledger.changes += keys.len() as u64;
+        self.ledger.reaper.discard_all(keys);
+    }
+
+    /// Exchanges two databases. The journal does not list their keys: use `Call::swap`.
+    pub fn swap(&mut self, first: usize, second: usize) {
+        self.dbs.swap(first, second);
+        self.ledger.changes += 1;
+    }
+}

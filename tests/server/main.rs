@@ -1,0 +1,6 @@
+//! Tests that drive the real binary through sockets. Each runs on both backends, with and without
+//! network cores.
+
+mod harness;
+
+mod strings;
