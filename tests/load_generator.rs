@@ -23,9 +23,8 @@ const REPLIES: [&[u8]; 9] = [
 #[test]
 fn a_reply_counts_once_its_last_byte_arrives_however_the_stream_is_cut() {
     let stream = REPLIES.concat();
-    let ends: Vec<usize> = (1..=REPLIES.len())
-        .map(|count| REPLIES[..count].concat().len())
-        .collect();
+    let ends: Vec<usize> =
+        (1..=REPLIES.len()).map(|count| REPLIES[..count].concat().len()).collect();
     for piece_size in 1..=stream.len() {
         let mut scanner = ReplyScanner::default();
         let mut counts = ReplyCounts::default();
@@ -36,26 +35,13 @@ fn a_reply_counts_once_its_last_byte_arrives_however_the_stream_is_cut() {
             assert_eq!(replies, ends.partition_point(|&end| end <= fed));
         }
         let first_error = Some("ERR inside an array".into());
-        assert_eq!(
-            counts,
-            ReplyCounts {
-                errors: 2,
-                nils: 3,
-                first_error
-            }
-        );
+        assert_eq!(counts, ReplyCounts { errors: 2, nils: 3, first_error });
     }
 }
 
 #[test]
 fn other_protocols_are_refused() {
-    for input in [
-        "HTTP/1.1 400\r\n",
-        "$x\r\n",
-        "$\r\n",
-        "+OK\n",
-        "*99999999999999999999\r\n",
-    ] {
+    for input in ["HTTP/1.1 400\r\n", "$x\r\n", "$\r\n", "+OK\n", "*99999999999999999999\r\n"] {
         let scanned = ReplyScanner::default().scan(input.as_bytes(), &mut ReplyCounts::default());
         assert_eq!(scanned, Err(Malformed), "{input:?}");
     }
@@ -83,10 +69,7 @@ fn a_faulty_template_says_what_is_wrong() {
     let fault = |text| Template::parse(text, 1).err();
     assert_eq!(fault(""), Some(BadTemplate::Empty));
     assert_eq!(fault("PING ;"), Some(BadTemplate::Empty));
-    assert_eq!(
-        fault("GET {key"),
-        Some(BadTemplate::Unclosed("{key".into()))
-    );
+    assert_eq!(fault("GET {key"), Some(BadTemplate::Unclosed("{key".into())));
     assert_eq!(fault("GET {kye}"), Some(BadTemplate::Unknown("kye".into())));
     assert_eq!(fault("GET {9-1}"), Some(BadTemplate::Unknown("9-1".into())));
     assert_eq!(fault("GET {same}"), Some(BadTemplate::NothingToRepeat));

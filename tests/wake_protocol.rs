@@ -68,7 +68,8 @@ fn check(senders: usize, batches: usize) {
         }
         let mut received = vec![0; senders];
         while received.iter().sum::<usize>() < senders * batches {
-            let waiting = |index: &usize| rings[*index].pushed.load(Ordering::Acquire) > received[*index];
+            let waiting =
+                |index: &usize| rings[*index].pushed.load(Ordering::Acquire) > received[*index];
             let Some(index) = (0..senders).find(waiting) else {
                 receiver.sleep_unless(|| (0..senders).any(|index| waiting(&index)));
                 continue;

@@ -39,10 +39,7 @@ impl Sockets {
         for socket in clients.iter().chain(&subscribers) {
             socket.set_nonblocking(true)?;
         }
-        Ok(Self {
-            clients,
-            subscribers,
-        })
+        Ok(Self { clients, subscribers })
     }
 }
 
@@ -58,10 +55,7 @@ fn connect(options: &Options) -> io::Result<TcpStream> {
 }
 
 fn subscribe(mut socket: &TcpStream, channel: &str) -> Result<(), Failure> {
-    let request = format!(
-        "*2\r\n$9\r\nSUBSCRIBE\r\n${}\r\n{channel}\r\n",
-        channel.len()
-    );
+    let request = format!("*2\r\n$9\r\nSUBSCRIBE\r\n${}\r\n{channel}\r\n", channel.len());
     socket.write_all(request.as_bytes())?;
     let mut scanner = ReplyScanner::default();
     let mut counts = ReplyCounts::default();
@@ -70,9 +64,7 @@ fn subscribe(mut socket: &TcpStream, channel: &str) -> Result<(), Failure> {
     loop {
         socket.read_exact(&mut byte)?;
         if scanner.scan(&byte, &mut counts)? > 0 {
-            return counts
-                .first_error
-                .map_or(Ok(()), |error| Err(Failure::Subscribe(error)));
+            return counts.first_error.map_or(Ok(()), |error| Err(Failure::Subscribe(error)));
         }
     }
 }

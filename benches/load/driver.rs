@@ -53,9 +53,7 @@ impl<'a> Driver<'a> {
             sockets,
             workload: Workload::new(options, shard)?,
             connections: sockets.clients.iter().map(Connection::new).collect(),
-            interests: all
-                .map(|socket| PollFd::new(socket, PollFlags::IN))
-                .collect(),
+            interests: all.map(|socket| PollFd::new(socket, PollFlags::IN)).collect(),
             outgoing: Vec::new(),
             incoming: vec![0; RECEIVE_BUFFER],
             turn: 0,
@@ -81,8 +79,7 @@ impl<'a> Driver<'a> {
             if now > deadline {
                 return Err(Failure::Unanswered(self.unanswered()));
             }
-            self.wait(next_due.unwrap_or(deadline).saturating_sub(now))
-                .await?;
+            self.wait(next_due.unwrap_or(deadline).saturating_sub(now)).await?;
             waited += self.start.elapsed() - now;
             self.drain_subscribers()?;
             self.serve_connections()?;

@@ -36,10 +36,7 @@ fn main() -> ExitCode {
         Ok(tally) => {
             println!("{}", tally.to_json());
             if let Some(error) = &tally.replies.first_error {
-                eprintln!(
-                    "load: {} error replies, such as: {error}",
-                    tally.replies.errors
-                );
+                eprintln!("load: {} error replies, such as: {error}", tally.replies.errors);
                 return ExitCode::FAILURE;
             }
             ExitCode::SUCCESS
@@ -54,10 +51,8 @@ fn main() -> ExitCode {
 fn run(options: Arc<Options>) -> Result<Tally, Failure> {
     // Every connection is open, and every subscriber listening, before the first request goes out.
     let shards = options.shards()?;
-    let sockets: Result<Vec<_>, _> = shards
-        .iter()
-        .map(|shard| Sockets::open(&options, shard))
-        .collect();
+    let sockets: Result<Vec<_>, _> =
+        shards.iter().map(|shard| Sockets::open(&options, shard)).collect();
 
     let mut threads = Vec::new();
     for (shard, sockets) in shards.into_iter().zip(sockets?) {

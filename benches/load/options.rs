@@ -115,9 +115,7 @@ impl Options {
             let flag = argument.split('=').next();
             matches!(flag, Some("--port" | "--command" | "--help" | "-h"))
         };
-        std::env::args_os()
-            .any(|argument| ours(&argument.to_string_lossy()))
-            .then(Self::parse)
+        std::env::args_os().any(|argument| ours(&argument.to_string_lossy())).then(Self::parse)
     }
 
     pub fn shards(&self) -> Result<Vec<Shard>, Failure> {
@@ -126,18 +124,11 @@ impl Options {
             return Err(Failure::TooFewConnections);
         }
         let usable = core_affinity::get_core_ids().unwrap_or_default();
-        if let Some(&cpu) = self
-            .cpus
-            .iter()
-            .find(|&&cpu| usable.iter().all(|core| core.id != cpu))
+        if let Some(&cpu) = self.cpus.iter().find(|&&cpu| usable.iter().all(|core| core.id != cpu))
         {
             return Err(Failure::NoSuchCpu(cpu));
         }
-        let shard = |index| Shard {
-            index,
-            count,
-            cpu: self.cpus.get(index as usize).copied(),
-        };
+        let shard = |index| Shard { index, count, cpu: self.cpus.get(index as usize).copied() };
         Ok((0..count).map(shard).collect())
     }
 }

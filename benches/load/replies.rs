@@ -71,9 +71,7 @@ impl ReplyScanner {
             (b'+' | b':' | b',' | b'#' | b'(', _) => {}
             (b'-', _) => {
                 counts.errors += 1;
-                counts
-                    .first_error
-                    .get_or_insert_with(|| String::from_utf8_lossy(text).into());
+                counts.first_error.get_or_insert_with(|| String::from_utf8_lossy(text).into());
             }
             _ => return Err(Malformed),
         }

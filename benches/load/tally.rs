@@ -30,19 +30,14 @@ impl Tally {
 
     pub fn record(&mut self, requests: u64, latency: Duration) {
         self.requests += requests;
-        self.latency_ns
-            .saturating_record_n(latency.as_nanos() as u64, requests);
+        self.latency_ns.saturating_record_n(latency.as_nanos() as u64, requests);
     }
 
     pub fn add(&mut self, other: Self) {
         self.requests += other.requests;
         self.replies.errors += other.replies.errors;
         self.replies.nils += other.replies.nils;
-        self.replies.first_error = self
-            .replies
-            .first_error
-            .take()
-            .or(other.replies.first_error);
+        self.replies.first_error = self.replies.first_error.take().or(other.replies.first_error);
         self.subscriber_bytes += other.subscriber_bytes;
         self.elapsed = self.elapsed.max(other.elapsed);
         self.cpu_share = self.cpu_share.max(other.cpu_share);
@@ -55,10 +50,7 @@ impl Tally {
         let fields = [
             format!(r#""requests":{}"#, self.requests),
             format!(r#""seconds":{seconds:.6}"#),
-            format!(
-                r#""requests_per_second":{:.1}"#,
-                self.requests as f64 / seconds
-            ),
+            format!(r#""requests_per_second":{:.1}"#, self.requests as f64 / seconds),
             format!(r#""p50_us":{:.1}"#, micros(0.5)),
             format!(r#""p99_us":{:.1}"#, micros(0.99)),
             format!(r#""p999_us":{:.1}"#, micros(0.999)),

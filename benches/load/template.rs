@@ -58,9 +58,7 @@ impl Template {
                 return Err(BadTemplate::Empty);
             }
             template.commands += 1;
-            template
-                .encoded
-                .extend(format!("*{}\r\n", command.len()).bytes());
+            template.encoded.extend(format!("*{}\r\n", command.len()).bytes());
             for word in command {
                 template.push_argument(word, value_size)?;
             }
@@ -86,9 +84,8 @@ impl Template {
         let mut argument = Vec::new();
         let mut rest = word;
         while let Some((literal, opened)) = rest.split_once('{') {
-            let (name, after) = opened
-                .split_once('}')
-                .ok_or_else(|| BadTemplate::Unclosed(word.into()))?;
+            let (name, after) =
+                opened.split_once('}').ok_or_else(|| BadTemplate::Unclosed(word.into()))?;
             argument.extend(literal.bytes());
             let start = argument.len();
             if name == "value" {
@@ -96,17 +93,13 @@ impl Template {
             } else {
                 let (number, width) = self.number_named(name)?;
                 argument.resize(start + width, b'0');
-                self.slots.push(Slot {
-                    digits: start..start + width,
-                    number,
-                });
+                self.slots.push(Slot { digits: start..start + width, number });
             }
             rest = after;
         }
         argument.extend(rest.bytes());
 
-        self.encoded
-            .extend(format!("${}\r\n", argument.len()).bytes());
+        self.encoded.extend(format!("${}\r\n", argument.len()).bytes());
         let offset = self.encoded.len();
         for slot in &mut self.slots[first_slot..] {
             slot.digits = slot.digits.start + offset..slot.digits.end + offset;

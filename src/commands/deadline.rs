@@ -37,7 +37,9 @@ impl TimeForm {
     /// Reads the argument at `index` as a deadline, for commands that demand a positive amount.
     pub fn positive(self, cx: &Call<'_>, args: Args<'_>, index: usize) -> Result<UnixMillis> {
         let amount = Some(args.int(index)?).filter(|&amount| amount > 0);
-        amount.and_then(|amount| self.deadline(amount, cx.db.now())).ok_or_else(|| invalid_expire_time(cx))
+        amount
+            .and_then(|amount| self.deadline(amount, cx.db.now()))
+            .ok_or_else(|| invalid_expire_time(cx))
     }
 }
 

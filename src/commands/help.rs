@@ -13,7 +13,8 @@ fn help(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let name = parent.name.to_uppercase();
     cx.reply.status(format!("{name} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
     for subcommand in parent.subcommands {
-        cx.reply.status(format!("{} {}", subcommand.name.to_uppercase(), subcommand.usage).trim_end());
+        cx.reply
+            .status(format!("{} {}", subcommand.name.to_uppercase(), subcommand.usage).trim_end());
         cx.reply.status(format!("    {}", subcommand.summary));
     }
     Ok(())

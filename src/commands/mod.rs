@@ -10,11 +10,7 @@ mod transactions;
 
 use crate::engine::Family;
 
-pub const FAMILIES: &[Family] = &[
-    strings::FAMILY,
-    pubsub::FAMILY,
-    transactions::FAMILY,
-];
+pub const FAMILIES: &[Family] = &[strings::FAMILY, pubsub::FAMILY, transactions::FAMILY];
 
 /// What nearly every command needs.
 mod prelude {

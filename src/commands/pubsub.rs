@@ -10,7 +10,14 @@ pub const FAMILY: Family = Family {
     name: "pubsub",
     categories: Categories::empty(),
     commands: &[&[
-        SUBSCRIBE, PSUBSCRIBE, SSUBSCRIBE, UNSUBSCRIBE, PUNSUBSCRIBE, SUNSUBSCRIBE, PUBLISH, SPUBLISH,
+        SUBSCRIBE,
+        PSUBSCRIBE,
+        SSUBSCRIBE,
+        UNSUBSCRIBE,
+        PUNSUBSCRIBE,
+        SUNSUBSCRIBE,
+        PUBLISH,
+        SPUBLISH,
         INTROSPECTION,
     ]],
 };
@@ -18,20 +25,23 @@ pub const FAMILY: Family = Family {
 const ANY_TIME: Flags = PUBSUB | LOADING | STALE;
 const SUBSCRIBING: Flags = ANY_TIME | NO_SCRIPT | WHILE_SUBSCRIBED;
 
-const SUBSCRIBE: Command = Command::new("subscribe", -2, |cx, args| subscribe(cx, args, Topic::Channel))
-    .flags(SUBSCRIBING)
-    .usage("channel [channel ...]")
-    .summary("Listens to channels.");
+const SUBSCRIBE: Command =
+    Command::new("subscribe", -2, |cx, args| subscribe(cx, args, Topic::Channel))
+        .flags(SUBSCRIBING)
+        .usage("channel [channel ...]")
+        .summary("Listens to channels.");
 
-const PSUBSCRIBE: Command = Command::new("psubscribe", -2, |cx, args| subscribe(cx, args, Topic::Pattern))
-    .flags(SUBSCRIBING)
-    .usage("pattern [pattern ...]")
-    .summary("Listens to all channels that match a pattern.");
+const PSUBSCRIBE: Command =
+    Command::new("psubscribe", -2, |cx, args| subscribe(cx, args, Topic::Pattern))
+        .flags(SUBSCRIBING)
+        .usage("pattern [pattern ...]")
+        .summary("Listens to all channels that match a pattern.");
 
-const SSUBSCRIBE: Command = Command::new("ssubscribe", -2, |cx, args| subscribe(cx, args, Topic::Shard))
-    .flags(SUBSCRIBING)
-    .usage("channel [channel ...]")
-    .summary("Listens to shard channels.");
+const SSUBSCRIBE: Command =
+    Command::new("ssubscribe", -2, |cx, args| subscribe(cx, args, Topic::Shard))
+        .flags(SUBSCRIBING)
+        .usage("channel [channel ...]")
+        .summary("Listens to shard channels.");
 
 fn subscribe(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     if topic == Topic::Shard && cx.is_nested() {
@@ -45,20 +55,23 @@ fn subscribe(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     Ok(())
 }
 
-const UNSUBSCRIBE: Command = Command::new("unsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Channel))
-    .flags(SUBSCRIBING)
-    .usage("[channel [channel ...]]")
-    .summary("Stops listening to some channels, or to all.");
+const UNSUBSCRIBE: Command =
+    Command::new("unsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Channel))
+        .flags(SUBSCRIBING)
+        .usage("[channel [channel ...]]")
+        .summary("Stops listening to some channels, or to all.");
 
-const PUNSUBSCRIBE: Command = Command::new("punsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Pattern))
-    .flags(SUBSCRIBING)
-    .usage("[pattern [pattern ...]]")
-    .summary("Stops listening to some patterns, or to all.");
+const PUNSUBSCRIBE: Command =
+    Command::new("punsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Pattern))
+        .flags(SUBSCRIBING)
+        .usage("[pattern [pattern ...]]")
+        .summary("Stops listening to some patterns, or to all.");
 
-const SUNSUBSCRIBE: Command = Command::new("sunsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Shard))
-    .flags(SUBSCRIBING)
-    .usage("[channel [channel ...]]")
-    .summary("Stops listening to some shard channels, or to all.");
+const SUNSUBSCRIBE: Command =
+    Command::new("sunsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Shard))
+        .flags(SUBSCRIBING)
+        .usage("[channel [channel ...]]")
+        .summary("Stops listening to some shard channels, or to all.");
 
 fn unsubscribe(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     let all = if args.len() == 1 { cx.client.subscriptions.names(topic) } else { Vec::new() };
@@ -99,7 +112,8 @@ const SPUBLISH: Command = Command::new("spublish", 3, |cx, args| publish(cx, arg
     .summary("Sends a message to a shard channel's listeners.");
 
 fn publish(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
-    let receivers = cx.server.pubsub.publish(&mut cx.server.clients, topic, args.get(1), args.blob(2));
+    let receivers =
+        cx.server.pubsub.publish(&mut cx.server.clients, topic, args.get(1), args.blob(2));
     cx.reply.count(receivers);
     Ok(())
 }
@@ -123,7 +137,9 @@ const INTROSPECTION: Command = Command::container(
             .flags(ANY_TIME)
             .usage("[channel [channel ...]]")
             .summary("Counts each shard channel's listeners."),
-        Command::new("numpat", 2, numpat).flags(ANY_TIME).summary("Counts the patterns listened to."),
+        Command::new("numpat", 2, numpat)
+            .flags(ANY_TIME)
+            .summary("Counts the patterns listened to."),
         HELP,
     ],
 )

@@ -152,9 +152,7 @@ fn command() -> Command {
         .value_name("PATH")
         .help("Read more settings from the files that match PATH");
     let settings = table::GROUPS.iter().flat_map(|(heading, settings)| {
-        settings
-            .iter()
-            .map(|setting| describe(setting).help_heading(*heading))
+        settings.iter().map(|setting| describe(setting).help_heading(*heading))
     });
     Command::new(env!("CARGO_PKG_NAME"))
         .version(env!("CARGO_PKG_VERSION"))

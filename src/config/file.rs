@@ -170,9 +170,7 @@ mod tests {
             ("net-cores", "0", "0"),
             ("busy-poll-us", "AUTO", "auto"),
         ] {
-            let found = load(&format!("{name} {given}"))
-                .unwrap()
-                .get(&[name.as_bytes()]);
+            let found = load(&format!("{name} {given}")).unwrap().get(&[name.as_bytes()]);
             assert_eq!(found[0].1, printed.as_bytes(), "{name} {given}");
         }
     }

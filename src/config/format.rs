@@ -203,8 +203,8 @@ pub(super) fn read_memory(text: &[u8]) -> Option<usize> {
         b"gb" => 1 << 30,
         _ => return None,
     };
-    let count = digits.iter().fold(0_usize, |sum, digit| {
-        sum.saturating_mul(10).saturating_add((digit - b'0').into())
-    });
+    let count = digits
+        .iter()
+        .fold(0_usize, |sum, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()));
     Some(count.saturating_mul(unit))
 }

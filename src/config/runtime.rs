@@ -17,10 +17,7 @@ pub enum SetError {
 
 impl SetError {
     fn refused(name: &[u8], reason: impl Into<String>) -> Self {
-        Self::Refused {
-            name: one_line(name),
-            reason: reason.into(),
-        }
+        Self::Refused { name: one_line(name), reason: reason.into() }
     }
 }
 
@@ -83,10 +80,7 @@ mod tests {
     use super::*;
 
     fn set(pairs: &[(&str, &str)]) -> Result<Config, SetError> {
-        let pairs: Vec<_> = pairs
-            .iter()
-            .map(|(n, v)| (n.as_bytes(), v.as_bytes()))
-            .collect();
+        let pairs: Vec<_> = pairs.iter().map(|(n, v)| (n.as_bytes(), v.as_bytes())).collect();
         Config::default().with_changes(&pairs, false)
     }
 
@@ -142,11 +136,7 @@ mod tests {
             ("proto-max-bulk-len", "99999999999999999gb", "between"),
             ("client-output-buffer-limit", "normal 1", "Wrong number"),
             ("client-output-buffer-limit", "master 1 1 1", "client class"),
-            (
-                "client-output-buffer-limit",
-                "normal 1 1 -1",
-                "soft_seconds",
-            ),
+            ("client-output-buffer-limit", "normal 1 1 -1", "soft_seconds"),
             ("notify-keyspace-events", "K?", "Invalid event class"),
             ("save", "60 1", "keeps data in memory only"),
             ("appendonly", "yes", "keeps data in memory only"),
@@ -174,9 +164,7 @@ mod tests {
         let set_dir = |dir: &[u8]| Config::default().with_changes(&[(b"dir", dir)], true);
         assert_eq!(set_dir(b"/.").unwrap().get(&[b"dir"])[0].1, b"/");
         assert_eq!(
-            set_dir(file.path().as_os_str().as_encoded_bytes())
-                .unwrap_err()
-                .to_string(),
+            set_dir(file.path().as_os_str().as_encoded_bytes()).unwrap_err().to_string(),
             "CONFIG SET failed (possibly related to argument 'dir') - Not a directory"
         );
         assert!(Config::default().get(&[b"dir"])[0].1.starts_with(b"/"));

@@ -44,15 +44,8 @@ impl Setting {
         format: Format<T>,
     ) -> Self {
         let hint = format.hint.clone();
-        let storage = Remembered {
-            name,
-            default,
-            format,
-        };
-        Self {
-            has_effect: false,
-            ..Self::stored(name, hint, storage)
-        }
+        let storage = Remembered { name, default, format };
+        Self { has_effect: false, ..Self::stored(name, hint, storage) }
     }
 
     /// A setting that refuses every value but one, giving `refusal` as the reason.
@@ -63,11 +56,7 @@ impl Setting {
         refusal: &'static str,
     ) -> Self {
         let hint = format.hint.clone();
-        let storage = Fixed {
-            value,
-            format,
-            refusal,
-        };
+        let storage = Fixed { value, format, refusal };
         Self::stored(name, hint, storage)
     }
 

@@ -48,13 +48,10 @@ fn listening() -> Vec<Setting> {
         Setting::new("port", |c| &mut c.port, integer(0, 65_535))
             .immutable()
             .help("TCP port. 0 turns TCP off."),
-        Setting::new("bind", |c| &mut c.bind, bind_addresses())
-            .immutable()
-            .many_words()
-            .help(
-                "Addresses to listen on: IP addresses, `localhost`, `*` (all IPv4) or `::*` \
+        Setting::new("bind", |c| &mut c.bind, bind_addresses()).immutable().many_words().help(
+            "Addresses to listen on: IP addresses, `localhost`, `*` (all IPv4) or `::*` \
                    (all IPv6). One that starts with `-` is skipped if the machine lacks it.",
-            ),
+        ),
         Setting::new("unixsocket", |c| &mut c.unixsocket, optional_path())
             .immutable()
             .help("Unix socket to listen on."),
@@ -72,18 +69,14 @@ fn threads() -> Vec<Setting> {
         Setting::new("io-backend", |c| &mut c.io_backend, io_backend())
             .immutable()
             .help("How sockets are driven. `auto` falls back from io_uring to epoll."),
-        Setting::new("net-cores", |c| &mut c.net_cores, auto_or(128))
-            .immutable()
-            .help(
-                "Network threads, up to 128. With 0 the worker does its own I/O, which is \
+        Setting::new("net-cores", |c| &mut c.net_cores, auto_or(128)).immutable().help(
+            "Network threads, up to 128. With 0 the worker does its own I/O, which is \
                    what `auto` picks on one or two CPUs.",
-            ),
-        Setting::new("worker-cpu", |c| &mut c.worker_cpu, auto_or(MAX_CPU))
-            .immutable()
-            .help(
-                "CPU for the worker thread. `auto` pins it only when the process is \
+        ),
+        Setting::new("worker-cpu", |c| &mut c.worker_cpu, auto_or(MAX_CPU)).immutable().help(
+            "CPU for the worker thread. `auto` pins it only when the process is \
                    confined to some of the machine's CPUs.",
-            ),
+        ),
         Setting::new("net-cpus", |c| &mut c.net_cpus, cpu_list())
             .immutable()
             .help("CPUs for the network threads, like `2,3` or `2-5,8`."),
@@ -99,45 +92,25 @@ fn access() -> Vec<Setting> {
             .help("While there is no password, serve only loopback and Unix socket clients."),
         Setting::new("requirepass", |c| &mut c.requirepass, verbatim("PASSWORD"))
             .help("Password that clients must give to AUTH. Empty for none."),
-        Setting::new(
-            "enable-debug-command",
-            |c| &mut c.enable_debug_command,
-            permission(),
-        )
-        .immutable()
-        .help("Who may run DEBUG. `local` is loopback and Unix socket clients."),
-        Setting::new(
-            "enable-protected-configs",
-            |c| &mut c.enable_protected_configs,
-            permission(),
-        )
-        .immutable()
-        .help("Who may change protected settings, such as `dir`, with CONFIG SET."),
+        Setting::new("enable-debug-command", |c| &mut c.enable_debug_command, permission())
+            .immutable()
+            .help("Who may run DEBUG. `local` is loopback and Unix socket clients."),
+        Setting::new("enable-protected-configs", |c| &mut c.enable_protected_configs, permission())
+            .immutable()
+            .help("Who may change protected settings, such as `dir`, with CONFIG SET."),
     ]
 }
 
 fn clients() -> Vec<Setting> {
     vec![
-        Setting::new(
-            "maxclients",
-            |c| &mut c.maxclients,
-            integer(1, u32::MAX.into()),
-        )
-        .help("Most clients connected at once."),
+        Setting::new("maxclients", |c| &mut c.maxclients, integer(1, u32::MAX.into()))
+            .help("Most clients connected at once."),
         Setting::new("timeout", |c| &mut c.timeout, integer(0, INT_MAX))
             .help("Seconds after which an idle client is dropped. 0 for never."),
-        Setting::new(
-            "tcp-keepalive",
-            |c| &mut c.tcp_keepalive,
-            integer(0, INT_MAX),
-        )
-        .help("Seconds of silence before TCP keepalive probes start. 0 for none."),
-        Setting::new(
-            "proto-max-bulk-len",
-            |c| &mut c.proto_max_bulk_len,
-            memory(MIB),
-        )
-        .help("Longest argument or string value. At least 1mb."),
+        Setting::new("tcp-keepalive", |c| &mut c.tcp_keepalive, integer(0, INT_MAX))
+            .help("Seconds of silence before TCP keepalive probes start. 0 for none."),
+        Setting::new("proto-max-bulk-len", |c| &mut c.proto_max_bulk_len, memory(MIB))
+            .help("Longest argument or string value. At least 1mb."),
         Setting::new(
             "client-query-buffer-limit",
             |c| &mut c.client_query_buffer_limit,
@@ -172,15 +145,11 @@ fn general() -> Vec<Setting> {
             .help("File to append the log to. Empty for standard output."),
         Setting::new("hz", |c| &mut c.hz, clamped(1, 500))
             .help("Rounds of housekeeping a second, kept between 1 and 500."),
-        Setting::new(
-            "notify-keyspace-events",
-            |c| &mut c.notify_keyspace_events,
-            event_classes(),
-        )
-        .help(
-            "Keyspace notifications to publish: channels `K` and `E`, events `g$lshzxetd` \
+        Setting::new("notify-keyspace-events", |c| &mut c.notify_keyspace_events, event_classes())
+            .help(
+                "Keyspace notifications to publish: channels `K` and `E`, events `g$lshzxetd` \
                    (`A` for all of these), `m` and `n`.",
-        ),
+            ),
     ]
 }
 
@@ -189,41 +158,27 @@ fn small_collections() -> Vec<Setting> {
     let size = |name, field| Setting::new(name, field, memory(0));
     let any_int = integer(i32::MIN.into(), INT_MAX);
     vec![
-        count("hash-max-listpack-entries", |c| {
-            &mut c.hash_max_listpack_entries
-        })
-        .aliases(&["hash-max-ziplist-entries"])
-        .help("Most fields in a packed hash."),
-        size("hash-max-listpack-value", |c| {
-            &mut c.hash_max_listpack_value
-        })
-        .aliases(&["hash-max-ziplist-value"])
-        .help("Longest field or value in a packed hash."),
-        Setting::new(
-            "list-max-listpack-size",
-            |c| &mut c.list_max_listpack_size,
-            any_int,
-        )
-        .aliases(&["list-max-ziplist-size"])
-        .help("Elements in a chunk of a list, or -1 to -5 for chunks of 4 to 64 KiB."),
+        count("hash-max-listpack-entries", |c| &mut c.hash_max_listpack_entries)
+            .aliases(&["hash-max-ziplist-entries"])
+            .help("Most fields in a packed hash."),
+        size("hash-max-listpack-value", |c| &mut c.hash_max_listpack_value)
+            .aliases(&["hash-max-ziplist-value"])
+            .help("Longest field or value in a packed hash."),
+        Setting::new("list-max-listpack-size", |c| &mut c.list_max_listpack_size, any_int)
+            .aliases(&["list-max-ziplist-size"])
+            .help("Elements in a chunk of a list, or -1 to -5 for chunks of 4 to 64 KiB."),
         count("set-max-intset-entries", |c| &mut c.set_max_intset_entries)
             .help("Most members in a packed set of integers."),
-        count("set-max-listpack-entries", |c| {
-            &mut c.set_max_listpack_entries
-        })
-        .help("Most members in any other packed set."),
+        count("set-max-listpack-entries", |c| &mut c.set_max_listpack_entries)
+            .help("Most members in any other packed set."),
         count("set-max-listpack-value", |c| &mut c.set_max_listpack_value)
             .help("Longest member in a packed set."),
-        count("zset-max-listpack-entries", |c| {
-            &mut c.zset_max_listpack_entries
-        })
-        .aliases(&["zset-max-ziplist-entries"])
-        .help("Most members in a packed sorted set."),
-        size("zset-max-listpack-value", |c| {
-            &mut c.zset_max_listpack_value
-        })
-        .aliases(&["zset-max-ziplist-value"])
-        .help("Longest member in a packed sorted set."),
+        count("zset-max-listpack-entries", |c| &mut c.zset_max_listpack_entries)
+            .aliases(&["zset-max-ziplist-entries"])
+            .help("Most members in a packed sorted set."),
+        size("zset-max-listpack-value", |c| &mut c.zset_max_listpack_value)
+            .aliases(&["zset-max-ziplist-value"])
+            .help("Longest member in a packed sorted set."),
     ]
 }
 
@@ -241,13 +196,8 @@ fn persistence_and_memory() -> Vec<Setting> {
             .help("Only `no`: this version keeps data in memory only."),
         Setting::fixed("maxmemory", 0, memory(0), no_limit)
             .help("Only 0: this version has no memory limit."),
-        Setting::fixed(
-            "maxmemory-policy",
-            b"noeviction".to_vec(),
-            keyword("POLICY"),
-            no_eviction,
-        )
-        .help("Only `noeviction`: this version evicts nothing."),
+        Setting::fixed("maxmemory-policy", b"noeviction".to_vec(), keyword("POLICY"), no_eviction)
+            .help("Only `noeviction`: this version evicts nothing."),
     ]
 }
 
@@ -290,10 +240,7 @@ mod tests {
 
     #[test]
     fn every_setting_reads_back_what_it_prints() {
-        let mut config = Config {
-            dir: "/".into(),
-            ..Config::default()
-        };
+        let mut config = Config { dir: "/".into(), ..Config::default() };
         for setting in settings() {
             let text = setting.get(&mut config);
             setting.set(&mut config, &text).expect(setting.name);

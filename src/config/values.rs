@@ -47,11 +47,7 @@ impl Permission {
 }
 
 pub(super) fn permission() -> Format<Permission> {
-    one_of(&[
-        ("no", Permission::No),
-        ("yes", Permission::Yes),
-        ("local", Permission::Local),
-    ])
+    one_of(&[("no", Permission::No), ("yes", Permission::Yes), ("local", Permission::Local)])
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,11 +59,7 @@ pub enum IoBackend {
 }
 
 pub(super) fn io_backend() -> Format<IoBackend> {
-    one_of(&[
-        ("auto", IoBackend::Auto),
-        ("uring", IoBackend::Uring),
-        ("epoll", IoBackend::Epoll),
-    ])
+    one_of(&[("auto", IoBackend::Auto), ("uring", IoBackend::Uring), ("epoll", IoBackend::Epoll)])
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,16 +73,8 @@ const ANY_IPV4: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
 const ANY_IPV6: IpAddr = IpAddr::V6(Ipv6Addr::UNSPECIFIED);
 
 impl BindAddress {
-    pub(super) const EVERYWHERE: [Self; 2] = [
-        Self {
-            ip: ANY_IPV4,
-            optional: false,
-        },
-        Self {
-            ip: ANY_IPV6,
-            optional: true,
-        },
-    ];
+    pub(super) const EVERYWHERE: [Self; 2] =
+        [Self { ip: ANY_IPV4, optional: false }, Self { ip: ANY_IPV6, optional: true }];
 
     fn parse(word: &str) -> Parsed<Self> {
         let address = word.strip_prefix('-').unwrap_or(word);
@@ -159,11 +143,8 @@ pub struct OutputLimits {
 
 impl Default for OutputLimits {
     fn default() -> Self {
-        let mebibytes = |hard, soft| OutputLimit {
-            hard: hard * MIB,
-            soft: soft * MIB,
-            soft_seconds: 60,
-        };
+        let mebibytes =
+            |hard, soft| OutputLimit { hard: hard * MIB, soft: soft * MIB, soft_seconds: 60 };
         Self {
             normal: OutputLimit::default(),
             replica: mebibytes(256, 64),
@@ -175,16 +156,10 @@ impl Default for OutputLimits {
 /// Classes that the text does not name keep their limits.
 pub(super) fn output_limits() -> Format<OutputLimits> {
     Format::new("CLASS HARD SOFT SECONDS", parse_output_limits, |limits| {
-        let classes = [
-            ("normal", limits.normal),
-            ("slave", limits.replica),
-            ("pubsub", limits.pubsub),
-        ];
+        let classes =
+            [("normal", limits.normal), ("slave", limits.replica), ("pubsub", limits.pubsub)];
         let print = |(class, limit): &(&str, OutputLimit)| {
-            format!(
-                "{class} {} {} {}",
-                limit.hard, limit.soft, limit.soft_seconds
-            )
+            format!("{class} {} {} {}", limit.hard, limit.soft, limit.soft_seconds)
         };
         join(&classes, print, " ")
     })
@@ -231,9 +206,7 @@ fn parse_cpu_list<Previous>(text: &[u8], _: &Previous) -> Parsed<Vec<usize>> {
         let range = match (read(first), read(last)) {
             (Ok(first), Ok(last)) if first <= last => first..=last,
             _ => {
-                return Err(format!(
-                    "argument must list CPUs up to {MAX_CPU}, like 2-5,8"
-                ));
+                return Err(format!("argument must list CPUs up to {MAX_CPU}, like 2-5,8"));
             }
         };
         if let Some(cpu) = cpus.iter().find(|&cpu| range.contains(cpu)) {

@@ -28,7 +28,8 @@ impl<'a> Deref for Args<'a> {
 impl<'a> Args<'a> {
     #[inline]
     pub fn new(buffer: &'a ArgBuffer, request: &Request) -> Self {
-        let hashed = [(request.key_index, request.key_hash), (request.member_index, request.member_hash)];
+        let hashed =
+            [(request.key_index, request.key_hash), (request.member_index, request.member_hash)];
         Self { argv: buffer.argv(request.args.clone()), hashed }
     }
 

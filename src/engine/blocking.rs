@@ -73,7 +73,14 @@ impl Blocking {
         self.queues.len()
     }
 
-    pub(super) fn add(&mut self, conn: ConnId, db: usize, keys: Vec<Box<[u8]>>, kind: Kind, timeout: Timeout) -> Wait {
+    pub(super) fn add(
+        &mut self,
+        conn: ConnId,
+        db: usize,
+        keys: Vec<Box<[u8]>>,
+        kind: Kind,
+        timeout: Timeout,
+    ) -> Wait {
         self.tickets += 1;
         self.clients += 1;
         for key in &keys {
@@ -99,7 +106,11 @@ impl Blocking {
 
     /// Notes that a key has changed.
     pub(super) fn signal(&mut self, db: usize, key: &[u8]) {
-        if self.queues.get_mut(db, key).is_some_and(|queue| !std::mem::replace(&mut queue.ready, true)) {
+        if self
+            .queues
+            .get_mut(db, key)
+            .is_some_and(|queue| !std::mem::replace(&mut queue.ready, true))
+        {
             self.ready.push_back((db, key.into()));
         }
     }
@@ -123,7 +134,13 @@ impl Blocking {
     }
 
     /// The first client after ticket `after` that waits for `kind` at this key, with its ticket.
-    pub(super) fn next_waiter(&self, db: usize, key: &[u8], kind: Kind, after: u64) -> Option<(u64, ConnId)> {
+    pub(super) fn next_waiter(
+        &self,
+        db: usize,
+        key: &[u8],
+        kind: Kind,
+        after: u64,
+    ) -> Option<(u64, ConnId)> {
         let mut waiters = self.queues.get(db, key)?.waiters.range(after + 1..);
         waiters.find(|(_, (_, wanted))| *wanted == kind).map(|(&ticket, &(conn, _))| (ticket, conn))
     }

@@ -60,7 +60,8 @@ impl Call<'_> {
         if !spec.accepts(args.len()) {
             return Err(Error::wrong_arity(&command.full_name));
         }
-        if spec.has(flags::PROTECTED) && !config.enable_debug_command.allows(client.peer.is_local()) {
+        if spec.has(flags::PROTECTED) && !config.enable_debug_command.allows(client.peer.is_local())
+        {
             return Err(PROTECTED);
         }
         if !self.is_authenticated() && !spec.has(flags::NO_AUTH) {
@@ -163,7 +164,13 @@ impl Call<'_> {
     /// Waits until one of the arguments in `keys` holds a `T`, and then runs the command again.
     /// The caller must write no reply; when the time is up, the client gets a nil array. Where
     /// waiting is not allowed, `instead` writes the reply at once.
-    pub fn block<T: Value>(&mut self, args: Args<'_>, keys: Range<usize>, timeout: Timeout, instead: fn(&mut Writer)) {
+    pub fn block<T: Value>(
+        &mut self,
+        args: Args<'_>,
+        keys: Range<usize>,
+        timeout: Timeout,
+        instead: fn(&mut Writer),
+    ) {
         if self.nested {
             return instead(self.reply);
         }
@@ -171,7 +178,8 @@ impl Call<'_> {
         // A command that is run again and must still wait keeps its place and its deadline.
         if !self.client.is_blocked() {
             let keys = keys.map(|index| args.get(index).into()).collect();
-            let wait = self.server.blocking.add(self.client.conn, self.client.db, keys, T::KIND, timeout);
+            let wait =
+                self.server.blocking.add(self.client.conn, self.client.db, keys, T::KIND, timeout);
             self.client.wait = Some(Box::new(wait));
         }
     }
@@ -234,7 +242,9 @@ impl Call<'_> {
         }
         if config.dir != self.server.config.dir {
             std::env::set_current_dir(&config.dir).map_err(|error| {
-                Error::new(format!("ERR CONFIG SET failed (possibly related to argument 'dir') - {error}"))
+                Error::new(format!(
+                    "ERR CONFIG SET failed (possibly related to argument 'dir') - {error}"
+                ))
             })?;
         }
         let old = std::mem::replace(&mut self.server.config, config);
@@ -243,7 +253,9 @@ impl Call<'_> {
         clients.configure(net_settings(config));
         if config.client_output_buffer_limit != old.client_output_buffer_limit {
             let limits = &config.client_output_buffer_limit;
-            let others = clients.others().map(|Session { client, .. }| (client.conn, client.output_limit(limits)));
+            let others = clients
+                .others()
+                .map(|Session { client, .. }| (client.conn, client.output_limit(limits)));
             for (conn, limit) in others.collect::<Vec<_>>() {
                 clients.send(conn, Outbound::Limit(limit));
             }

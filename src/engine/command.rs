@@ -72,9 +72,16 @@ pub enum Keys {
     First,
     At(u8),
     /// Every `step`th from `first` to `last`, where a negative `last` counts from the end.
-    Range { first: u8, last: i8, step: u8 },
+    Range {
+        first: u8,
+        last: i8,
+        step: u8,
+    },
     /// The argument at `count` says how many follow it, one every `step` arguments.
-    Counted { count: u8, step: u8 },
+    Counted {
+        count: u8,
+        step: u8,
+    },
     /// Keys that only a look at the options can find.
     Found(fn(Argv<'_>) -> Vec<usize>),
 }

@@ -63,7 +63,8 @@ impl Housekeeping {
         if timeout.is_zero() {
             return;
         }
-        let some: Vec<_> = server.clients.ids_from(self.next_client_id).take(CLIENTS_PER_TICK).collect();
+        let some: Vec<_> =
+            server.clients.ids_from(self.next_client_id).take(CLIENTS_PER_TICK).collect();
         self.next_client_id = some.get(CLIENTS_PER_TICK - 1).map_or(0, |(id, _)| id + 1);
         for (_, conn) in some {
             let idle = server.clients.get(conn).is_some_and(|session| {

@@ -27,7 +27,11 @@ pub struct Prefetcher {
 
 impl Prefetcher {
     /// Takes the requests about to run, each with its database, and leads the first groups in.
-    pub fn start<'a>(&mut self, keyspace: &Keyspace, requests: impl Iterator<Item = Option<(usize, &'a Request)>>) {
+    pub fn start<'a>(
+        &mut self,
+        keyspace: &Keyspace,
+        requests: impl Iterator<Item = Option<(usize, &'a Request)>>,
+    ) {
         let mut members = false;
         self.hints.clear();
         self.hints.extend(requests.map(|request| {

@@ -74,7 +74,13 @@ impl PubSub {
         }
     }
 
-    pub fn unsubscribe(&mut self, conn: ConnId, own: &mut Subscriptions, topic: Topic, name: &[u8]) {
+    pub fn unsubscribe(
+        &mut self,
+        conn: ConnId,
+        own: &mut Subscriptions,
+        topic: Topic,
+        name: &[u8],
+    ) {
         let Some(names) = &mut own.0 else { return };
         names[topic as usize].remove(name);
         if names.iter().all(|names| names.is_empty()) {
@@ -94,7 +100,13 @@ impl PubSub {
     }
 
     /// Sends a message on a [`Topic::Channel`] or [`Topic::Shard`] and returns how many got it.
-    pub fn publish(&mut self, clients: &mut Clients, topic: Topic, channel: &[u8], message: Blob<'_>) -> usize {
+    pub fn publish(
+        &mut self,
+        clients: &mut Clients,
+        topic: Topic,
+        channel: &[u8],
+        message: Blob<'_>,
+    ) -> usize {
         let mut receivers = 0;
         let mut deliver = |conns: &AHashSet<ConnId>, leading: &[&[u8]]| {
             leading.iter().for_each(|element| self.encoded.bulk(element));
@@ -109,7 +121,10 @@ impl PubSub {
             receivers += conns.len();
         };
         if let Some(conns) = self.subscribers[topic as usize].get(channel) {
-            deliver(conns, &[if topic == Topic::Shard { b"smessage" } else { b"message" }, channel]);
+            deliver(
+                conns,
+                &[if topic == Topic::Shard { b"smessage" } else { b"message" }, channel],
+            );
         }
         if topic == Topic::Channel {
             for (pattern, conns) in &self.subscribers[Topic::Pattern as usize] {
@@ -122,7 +137,12 @@ impl PubSub {
     }
 
     /// Publishes the keyspace notifications for a change, as far as `wanted` asks for them.
-    pub(super) fn notify(&mut self, clients: &mut Clients, wanted: EventClasses, change: &Change<'_>) {
+    pub(super) fn notify(
+        &mut self,
+        clients: &mut Clients,
+        wanted: EventClasses,
+        change: &Change<'_>,
+    ) {
         if self.clients == 0 || !wanted.contains(change.event.class()) {
             return;
         }

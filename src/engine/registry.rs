@@ -89,7 +89,11 @@ impl Registry {
 
     /// Finds what a request runs, given the command that its first argument names.
     #[inline]
-    pub fn resolve(&self, command: Option<CommandId>, argv: Argv<'_>) -> Result<&Registered, Error> {
+    pub fn resolve(
+        &self,
+        command: Option<CommandId>,
+        argv: Argv<'_>,
+    ) -> Result<&Registered, Error> {
         let command = &self.all[command.ok_or_else(|| unknown_command(argv))?.index()];
         if command.subcommands.is_empty() || argv.len() == 1 {
             return Ok(command);

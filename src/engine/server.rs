@@ -50,13 +50,21 @@ pub struct Server {
 
 pub fn net_settings(config: &Config) -> NetSettings {
     NetSettings {
-        limits: Limits { bulk: config.proto_max_bulk_len, request: config.client_query_buffer_limit },
+        limits: Limits {
+            bulk: config.proto_max_bulk_len,
+            request: config.client_query_buffer_limit,
+        },
         keepalive_seconds: config.tcp_keepalive,
     }
 }
 
 impl Server {
-    pub fn new(config: Config, facts: Facts, commands: &'static Registry, outboxes: Vec<Sender<Replies>>) -> Self {
+    pub fn new(
+        config: Config,
+        facts: Facts,
+        commands: &'static Registry,
+        outboxes: Vec<Sender<Replies>>,
+    ) -> Self {
         Self {
             config,
             facts,
@@ -81,7 +89,8 @@ impl Server {
         };
         Totals {
             commands: self.stats.commands_run,
-            received_bytes: sum(|core| core.received_bytes.get()) - self.stats.baseline.received_bytes,
+            received_bytes: sum(|core| core.received_bytes.get())
+                - self.stats.baseline.received_bytes,
             sent_bytes: sum(|core| core.sent_bytes.get()) - self.stats.baseline.sent_bytes,
         }
     }

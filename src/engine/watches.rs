@@ -62,7 +62,8 @@ impl Watches {
 
     /// Touches each watched key of `db` that `affected` picks.
     pub(super) fn touch_where(&mut self, db: usize, affected: impl Fn(&[u8]) -> bool) {
-        let keys: Vec<Box<[u8]>> = self.watchers.keys(db).filter(|key| affected(key)).map(Box::from).collect();
+        let keys: Vec<Box<[u8]>> =
+            self.watchers.keys(db).filter(|key| affected(key)).map(Box::from).collect();
         keys.iter().for_each(|key| self.touch(db, key));
     }
 }

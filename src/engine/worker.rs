@@ -99,8 +99,8 @@ impl Worker {
     /// to make room first.
     pub fn stop_network(&mut self) -> bool {
         if !std::mem::replace(&mut self.network_told, true) {
- self.server.clients.stop();
-}
+            self.server.clients.stop();
+        }
         self.server.clients.flush()
     }
 
@@ -125,7 +125,9 @@ impl Worker {
                 Inbound::Request(request) => self.receive(*conn, &batch.args, request),
                 Inbound::Opened(peer) => self.open(*conn, peer.clone()),
                 Inbound::Malformed(error) => self.end_input(*conn, Ending::Malformed(*error)),
-                Inbound::Closed(CloseReason::EndOfInput) => self.end_input(*conn, Ending::EndOfInput),
+                Inbound::Closed(CloseReason::EndOfInput) => {
+                    self.end_input(*conn, Ending::EndOfInput)
+                }
                 Inbound::Closed(reason) => self.lose(*conn, *reason),
             }
         }
@@ -136,7 +138,8 @@ impl Worker {
         let refusal = if clients.len() >= config.maxclients {
             Some(TOO_MANY_CLIENTS)
         } else {
-            let exposed = config.protected_mode && config.requirepass.is_empty() && !peer.is_local();
+            let exposed =
+                config.protected_mode && config.requirepass.is_empty() && !peer.is_local();
             exposed.then_some(DENIED)
         };
         self.last_client_id += 1;
@@ -199,7 +202,10 @@ impl Worker {
         let client = &session.client;
         let holds_input = client.transaction.open || !client.parked.is_empty();
         if holds_input && client.input_size() > self.server.config.client_query_buffer_limit {
-            tracing::warn!("Closing client {}: its input passed client-query-buffer-limit", client.id);
+            tracing::warn!(
+                "Closing client {}: its input passed client-query-buffer-limit",
+                client.id
+            );
             self.server.stats.input_limit_disconnections += 1;
             return self.server.disconnect(*session, Outbound::Close);
         }
@@ -265,7 +271,8 @@ impl Worker {
         while let Some((db, name)) = self.server.blocking.next_ready() {
             let (key, mut ticket) = (Key::new(&name), 0);
             while let Some(entry) = self.keyspace.databases()[db].get(key)
-                && let Some(waiter) = self.server.blocking.next_waiter(db, &name, entry.kind(), ticket)
+                && let Some(waiter) =
+                    self.server.blocking.next_waiter(db, &name, entry.kind(), ticket)
             {
                 ticket = waiter.0;
                 let Some(mut session) = self.server.clients.take(waiter.1) else { continue };

@@ -34,7 +34,13 @@ impl Keyspace {
 impl Ledger {
     /// Removes the key at `position` if it is due, and otherwise some of its members that are.
     #[cold]
-    pub(super) fn expire(&mut self, db: usize, keys: &mut Dictionary, position: Position, now: UnixMillis) {
+    pub(super) fn expire(
+        &mut self,
+        db: usize,
+        keys: &mut Dictionary,
+        position: Position,
+        now: UnixMillis,
+    ) {
         let entry = keys.at_mut(position);
         let event = if entry.is_due(now) {
             self.stats.expired_keys += 1;

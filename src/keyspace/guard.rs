@@ -117,7 +117,12 @@ impl<'a, T: Value> Guard<'a, T> {
     #[inline]
     pub(super) fn existing(slot: Slot<'a>) -> Result<Option<Self>, WrongType> {
         slot.view::<T>()?;
-        Ok(slot.position.map(|position| Self { slot, position, provisional: false, value: PhantomData }))
+        Ok(slot.position.map(|position| Self {
+            slot,
+            position,
+            provisional: false,
+            value: PhantomData,
+        }))
     }
 
     #[inline]

@@ -168,7 +168,10 @@ impl Keyspace {
     }
 
     /// Reads several values, of any types, that are needed at the same time.
-    pub fn read_entries<'k>(&mut self, names: impl Iterator<Item = &'k [u8]>) -> Vec<Option<&Entry>> {
+    pub fn read_entries<'k>(
+        &mut self,
+        names: impl Iterator<Item = &'k [u8]>,
+    ) -> Vec<Option<&Entry>> {
         let mut keys = Vec::with_capacity(names.size_hint().0);
         let mut names = Lookahead::new(names);
         while let Some(key) = names.next(|hash, step| self.prefetch(hash, step)) {
@@ -199,18 +202,27 @@ impl Keyspace {
     }
 
     #[inline]
-    pub fn write<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Option<Guard<'a, T>>, WrongType> {
+    pub fn write<'a, T: Value>(
+        &'a mut self,
+        key: Key<'a>,
+    ) -> Result<Option<Guard<'a, T>>, WrongType> {
         Guard::existing(self.slot(key))
     }
 
     /// A guard for a read that may have to remove expired members. It counts as a hit or a miss.
     #[inline]
-    pub fn read_mut<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Option<Guard<'a, T>>, WrongType> {
+    pub fn read_mut<'a, T: Value>(
+        &'a mut self,
+        key: Key<'a>,
+    ) -> Result<Option<Guard<'a, T>>, WrongType> {
         Guard::existing(self.read_slot(key))
     }
 
     #[inline]
-    pub fn write_or_create<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Guard<'a, T>, WrongType> {
+    pub fn write_or_create<'a, T: Value>(
+        &'a mut self,
+        key: Key<'a>,
+    ) -> Result<Guard<'a, T>, WrongType> {
         Guard::or_created(self.slot(key))
     }
 

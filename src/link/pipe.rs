@@ -53,7 +53,13 @@ pub fn pipe<T: Batch>(sender: &Arc<Bell>, receiver: &Arc<Bell>) -> (Sender<T>, R
     let apart = !Arc::ptr_eq(sender, receiver);
     let [sender, receiver] = [sender, receiver].map(|bell| apart.then(|| bell.clone()));
     (
-        Sender { batch: Box::default(), full: full_in, spare: spare_out, room: room.clone(), receiver },
+        Sender {
+            batch: Box::default(),
+            full: full_in,
+            spare: spare_out,
+            room: room.clone(),
+            receiver,
+        },
         Receiver { full: full_out, spare: spare_in, room, sender },
     )
 }

@@ -3,7 +3,7 @@
 //! One side raises a flag and then looks for work; the other publishes work and then looks at the
 //! flag. With a full fence between the two steps on each side, at least one sees the other.
 //! `tests/wake_protocol.rs` checks this very file with loom, which is why its atomics come from
-//! the parent module.
+//! the parent module, and why every write is a swap: loom cannot order plain stores against those.
 
 use super::atomic::{AtomicBool, Ordering, fence};
 
@@ -15,7 +15,7 @@ impl Interest {
     /// Asks to be told, unless `changed` finds that it has happened already. Returns whether the
     /// request stands, and so whether it is safe to sleep.
     pub fn register(&self, changed: impl FnOnce() -> bool) -> bool {
-        self.0.store(true, Ordering::Relaxed);
+        self.0.swap(true, Ordering::Relaxed);
         fence(Ordering::SeqCst);
         let changed = changed();
         if changed {

@@ -42,7 +42,11 @@ impl Arrivals {
         let mut arrivals = Vec::new();
         for (bell, traffic) in cores {
             let (sender, sockets) = pipe(&cores[0].0, bell);
-            acceptor.cores.push(Destination { sockets: sender, traffic: traffic.clone(), given: 0 });
+            acceptor.cores.push(Destination {
+                sockets: sender,
+                traffic: traffic.clone(),
+                given: 0,
+            });
             arrivals.push(Self { sockets, acceptor: None });
         }
         arrivals[0].acceptor = Some(acceptor);

@@ -29,7 +29,9 @@ const LINGER: Duration = Duration::from_secs(1);
 pub enum Phase {
     Open,
     Flushing,
-    Lingering { until: Instant },
+    Lingering {
+        until: Instant,
+    },
     /// The driver releases the connection once the kernel has let go of it.
     Finished,
 }

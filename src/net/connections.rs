@@ -11,7 +11,9 @@ use socket2::Socket;
 
 use super::connection::{Connection, Phase};
 use super::{Arrivals, Parts};
-use crate::link::{CloseReason, ConnId, Directory, Inbound, NetEnd, NetSettings, Outbound, Request};
+use crate::link::{
+    CloseReason, ConnId, Directory, Inbound, NetEnd, NetSettings, Outbound, Request,
+};
 use crate::resp::{Limits, Parser, RopePool};
 
 /// The requests one connection may pass on before every other has had its chance.
@@ -65,7 +67,10 @@ impl Uplink {
             (connection.turn, connection.requests_this_turn) = (self.turn, 0);
         }
         let mut rest = input;
-        while !rest.is_empty() && connection.requests_this_turn < REQUESTS_PER_TURN && self.has_room() {
+        while !rest.is_empty()
+            && connection.requests_this_turn < REQUESTS_PER_TURN
+            && self.has_room()
+        {
             let Some(parser) = &mut connection.parser else { break };
             let args = &mut self.link.requests.batch.args;
             match parser.next(&mut rest, args, self.limits) {
@@ -129,7 +134,11 @@ impl Connections {
 
     /// How long the core may sleep if nothing happens.
     pub fn patience(&self) -> Duration {
-        if self.on_the_clock.is_empty() && !self.arrivals.is_resting() { Duration::MAX } else { TICK }
+        if self.on_the_clock.is_empty() && !self.arrivals.is_resting() {
+            Duration::MAX
+        } else {
+            TICK
+        }
     }
 
     /// Gives each waiting connection a turn. Returns whether any had one.
@@ -206,7 +215,10 @@ impl Connections {
             let used = self.uplink.pass_on(connection, input);
             if used == input.len() {
                 // Nothing that the driver cares about has changed.
-                return connection.peer.input.set(connection.parser.as_ref().map_or(0, Parser::held_bytes));
+                return connection
+                    .peer
+                    .input
+                    .set(connection.parser.as_ref().map_or(0, Parser::held_bytes));
             }
             connection.backlog = BytesMut::from(&input[used..]);
             self.waiting.push_back(connection.id);

@@ -46,7 +46,8 @@ pub struct Epoll {
 impl Epoll {
     pub fn new(bell: &Bell, listeners: &[Listener]) -> io::Result<Self> {
         let poll = Poll::new()?;
-        let watch = |fd, token| poll.registry().register(&mut SourceFd(&fd), token, Interest::READABLE);
+        let watch =
+            |fd, token| poll.registry().register(&mut SourceFd(&fd), token, Interest::READABLE);
         watch(bell.as_fd().as_raw_fd(), BELL)?;
         for listener in listeners {
             listener.socket.set_nonblocking(true)?;
@@ -80,7 +81,8 @@ impl Epoll {
                 return connections.fail(slot, CloseReason::Broken);
             }
         }
-        if state.readable && connection.wants_input() && !std::mem::replace(&mut state.listed, true) {
+        if state.readable && connection.wants_input() && !std::mem::replace(&mut state.listed, true)
+        {
             self.to_read.push(slot);
         }
         if connection.wants_output() && !state.send_blocked {
@@ -106,7 +108,8 @@ impl Epoll {
             for _ in 0..ACCEPTS_PER_TURN {
                 let listener = &arrivals.listeners()[index].socket;
                 let outcome = listener.accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC);
-                drained = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
+                drained =
+                    outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
                 if !drained {
                     arrivals.accepted(outcome.map(|(socket, _)| socket));
                 }
@@ -165,7 +168,9 @@ impl Driver for Epoll {
                     if state.readable && !std::mem::replace(&mut state.listed, true) {
                         self.to_read.push(slot);
                     }
-                    if (event.is_writable() || state.hung_up) && std::mem::take(&mut state.send_blocked) {
+                    if (event.is_writable() || state.hung_up)
+                        && std::mem::take(&mut state.send_blocked)
+                    {
                         connections.review(slot);
                     }
                 }

@@ -104,7 +104,8 @@ impl Parser {
     ) -> Result<()> {
         self.held.push_all(out.argv(start..out.len()));
         out.truncate(start);
-        let error = error.or((self.held_bytes() > limits.request).then_some(ParseError::LongRequest));
+        let error =
+            error.or((self.held_bytes() > limits.request).then_some(ParseError::LongRequest));
         error.map_or(Ok(()), |error| {
             *self = Self::default();
             Err(error)
@@ -158,7 +159,12 @@ impl Progress {
     }
 
     #[inline]
-    fn argument(&mut self, input: &mut &[u8], args: &mut ArgBuffer, limits: Limits) -> Result<bool> {
+    fn argument(
+        &mut self,
+        input: &mut &[u8],
+        args: &mut ArgBuffer,
+        limits: Limits,
+    ) -> Result<bool> {
         if let Some(body) = self.body {
             return Ok(self.collect(body, input, args));
         }
@@ -310,7 +316,8 @@ mod tests {
     #[test]
     fn arguments_of_any_length_and_content_come_through() {
         let lengths = [0, 1, 9, 10, 32, 33, 100, Blob::LONG - 1, Blob::LONG, 70_000];
-        let args = lengths.map(|len| b"\r\n$*\0".iter().copied().cycle().take(len).collect::<Vec<_>>());
+        let args =
+            lengths.map(|len| b"\r\n$*\0".iter().copied().cycle().take(len).collect::<Vec<_>>());
         let mut request = format!("*{}\r\n", args.len()).into_bytes();
         for arg in &args {
             request.extend([format!("${}\r\n", arg.len()).as_bytes(), arg, b"\r\n"].concat());
@@ -340,7 +347,10 @@ mod tests {
             (endless(b"*"), ParseError::LongArrayHeader),
             (endless(b"*1\r\n$"), ParseError::LongBulkHeader),
             (endless(b"a"), ParseError::LongInline),
-            ([b"*1\r\n$9999999\r\n", &vec![0; 1 << 20][..], b"x"].concat(), ParseError::LongRequest),
+            (
+                [b"*1\r\n$9999999\r\n", &vec![0; 1 << 20][..], b"x"].concat(),
+                ParseError::LongRequest,
+            ),
         ];
         for (input, expected) in cases {
             let (requests, error) = parse(&[b"PING\n", &input[..]].concat());

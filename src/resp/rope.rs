@@ -125,7 +125,9 @@ impl RopePool {
     const MAX_ROPE: usize = 256 * 1024;
 
     fn capacity_of(rope: &Rope) -> usize {
-        size_of::<Rope>() + rope.bytes.capacity() + rope.shared.capacity() * size_of::<(usize, Bytes)>()
+        size_of::<Rope>()
+            + rope.bytes.capacity()
+            + rope.shared.capacity() * size_of::<(usize, Bytes)>()
     }
 
     #[inline]

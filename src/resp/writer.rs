@@ -227,7 +227,8 @@ mod tests {
     fn written(protocol: Protocol, write: impl Fn(&mut Writer)) -> String {
         let mut writer = Writer { protocol, ..Writer::default() };
         write(&mut writer);
-        String::from_utf8(writer.rope.slices(Cursor::default()).collect::<Vec<_>>().concat()).unwrap()
+        String::from_utf8(writer.rope.slices(Cursor::default()).collect::<Vec<_>>().concat())
+            .unwrap()
     }
 
     #[test]

@@ -41,7 +41,8 @@ impl EventLoop {
     }
 
     fn has_work(&self) -> bool {
-        let must_stop = |worker: &Worker| worker.is_shutting_down() || self.terminate.load(Ordering::Relaxed);
+        let must_stop =
+            |worker: &Worker| worker.is_shutting_down() || self.terminate.load(Ordering::Relaxed);
         self.worker.as_ref().is_some_and(|worker| worker.has_work() || must_stop(worker))
             || self.net.as_ref().is_some_and(|net| net.has_work() || net.is_stopping())
     }

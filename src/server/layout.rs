@@ -46,20 +46,23 @@ impl Layout {
         let unclaimed = |cpu: &usize| config.worker_cpu != Some(*cpu) && !listed.contains(cpu);
         let mut spare = cpus.allowed.iter().copied().filter(unclaimed).filter(|_| confined);
         let worker = config.worker_cpu.or_else(|| spare.next());
-        let net: Vec<_> = (0..cores).map(|core| listed.get(core).copied().or_else(|| spare.next())).collect();
+        let net: Vec<_> =
+            (0..cores).map(|core| listed.get(core).copied().or_else(|| spare.next())).collect();
 
         // Spinning pays only on a CPU that nothing else wants, and must not eat into a quota.
         let all_pinned_apart = worker.is_some() && !net.contains(&None) && !net.contains(&worker);
         let chosen = config.worker_cpu.is_some() || cores > 0 && cpus.usable > cores;
         let automatic = if all_pinned_apart && chosen { AUTOMATIC_SPIN } else { Duration::ZERO };
-        let spin = config.busy_poll_us.map_or(automatic, |micros| Duration::from_micros(micros.into()));
+        let spin =
+            config.busy_poll_us.map_or(automatic, |micros| Duration::from_micros(micros.into()));
         Ok(Self { worker, net, spin })
     }
 }
 
 impl fmt::Display for Layout {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = |cpu: &Option<usize>| cpu.map_or("any CPU".to_owned(), |cpu| format!("CPU {cpu}"));
+        let place =
+            |cpu: &Option<usize>| cpu.map_or("any CPU".to_owned(), |cpu| format!("CPU {cpu}"));
         write!(formatter, "worker on {}", place(&self.worker))?;
         if self.net.is_empty() {
             write!(formatter, ", doing its own I/O")?;
@@ -75,9 +78,15 @@ impl fmt::Display for Layout {
 mod tests {
     use super::*;
 
-    fn plan(config: Config, allowed: std::ops::Range<usize>, usable: usize, online: usize) -> String {
+    fn plan(
+        config: Config,
+        allowed: std::ops::Range<usize>,
+        usable: usize,
+        online: usize,
+    ) -> String {
         let cpus = Cpus { allowed: allowed.collect(), usable, online };
-        Layout::plan(&config, &cpus).map_or_else(|error| error.to_string(), |layout| layout.to_string())
+        Layout::plan(&config, &cpus)
+            .map_or_else(|error| error.to_string(), |layout| layout.to_string())
     }
 
     #[test]
@@ -89,7 +98,8 @@ mod tests {
 
     #[test]
     fn an_unconfined_process_pins_nothing() {
-        let expected = "worker on any CPU; network cores on any CPU, any CPU; busy polling for 0 us";
+        let expected =
+            "worker on any CPU; network cores on any CPU, any CPU; busy polling for 0 us";
         assert_eq!(plan(Config::default(), 0..4, 4, 4), expected);
     }
 
@@ -107,7 +117,10 @@ mod tests {
         let expected = "worker on any CPU; network cores on any CPU; busy polling for 0 us";
         assert_eq!(plan(config, 0..1, 1, 2), expected);
         let config = Config { worker_cpu: Some(0), net_cpus: vec![0], ..Config::default() };
-        assert_eq!(plan(config, 0..2, 2, 2), "worker on CPU 0; network cores on CPU 0; busy polling for 0 us");
+        assert_eq!(
+            plan(config, 0..2, 2, 2),
+            "worker on CPU 0; network cores on CPU 0; busy polling for 0 us"
+        );
     }
 
     #[test]
@@ -116,6 +129,9 @@ mod tests {
         let expected = "worker on CPU 1; network cores on CPU 2, CPU 3; busy polling for 50 us";
         assert_eq!(plan(config.clone(), 0..16, 16, 16), expected);
         let mismatched = Config { net_cores: Some(3), ..config };
-        assert!(plan(mismatched, 0..16, 16, 16).starts_with("net-cpus lists 2 CPUs, but net-cores is 3"));
+        assert!(
+            plan(mismatched, 0..16, 16, 16)
+                .starts_with("net-cpus lists 2 CPUs, but net-cores is 3")
+        );
     }
 }

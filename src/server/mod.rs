@@ -106,13 +106,20 @@ fn start_threads(
         0 => vec![worker_bell.clone()],
         cores => (0..cores).map(|_| Bell::new().map(Arc::new)).collect::<io::Result<_>>()?,
     };
-    let (net_ends, worker_ends): (Vec<_>, Vec<_>) = net_bells.iter().map(|bell| link(bell, &worker_bell)).unzip();
+    let (net_ends, worker_ends): (Vec<_>, Vec<_>) =
+        net_bells.iter().map(|bell| link(bell, &worker_bell)).unzip();
     let traffic: Vec<_> = net_ends.iter().map(|end| end.traffic.clone()).collect();
     let cores: Vec<_> = net_bells.iter().cloned().zip(traffic.clone()).collect();
     let settings = net_settings(&config);
     let ends = net_ends.into_iter().zip(Arrivals::for_cores(listeners, &cores));
-    let mut parts = ends.zip(net_bells).zip(0..).map(|(((link, arrivals), bell), index)| {
-        Parts { index, backend, bell, link, arrivals, directory: COMMANDS.directory.clone(), settings }
+    let mut parts = ends.zip(net_bells).zip(0..).map(|(((link, arrivals), bell), index)| Parts {
+        index,
+        backend,
+        bell,
+        link,
+        arrivals,
+        directory: COMMANDS.directory.clone(),
+        settings,
     });
 
     // These inherit this thread's affinity, so they are free to run where the others do not.
@@ -123,7 +130,10 @@ fn start_threads(
     let (flag, bell) = (terminate.clone(), worker_bell.clone());
     spawn("signals", move || {
         for signal in signals.forever() {
-            tracing::info!("Received {}, shutting down", if signal == SIGINT { "SIGINT" } else { "SIGTERM" });
+            tracing::info!(
+                "Received {}, shutting down",
+                if signal == SIGINT { "SIGINT" } else { "SIGTERM" }
+            );
             flag.store(true, Ordering::Relaxed);
             bell.ring();
         }
@@ -137,7 +147,8 @@ fn start_threads(
         traffic,
         startup_memory: memory::used(),
     };
-    let (inboxes, outboxes) = worker_ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
+    let (inboxes, outboxes) =
+        worker_ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
     let keyspace = Keyspace::new(config.databases, reaper);
     let worker = Worker::new(keyspace, Server::new(config, facts, &COMMANDS, outboxes), inboxes);
 
@@ -145,7 +156,8 @@ fn start_threads(
         let (spin, terminate) = (layout.spin, terminate.clone());
         let (report, outcome) = mpsc::channel();
         let thread = spawn(name, move || {
-            let pinned = cpu.filter(|&cpu| !cpus::pin_to(cpu)).map_or(Ok(()), |cpu| Err(Error::Pin(cpu)));
+            let pinned =
+                cpu.filter(|&cpu| !cpus::pin_to(cpu)).map_or(Ok(()), |cpu| Err(Error::Pin(cpu)));
             match pinned.and_then(|()| Ok(parts.map(net::Core::new).transpose()?)) {
                 Ok(net) => {
                     drop(report);
@@ -159,7 +171,13 @@ fn start_threads(
     let own_io = if layout.net.is_empty() { parts.next() } else { None };
     let mut threads = vec![serve("worker", layout.worker, worker_bell, Some(worker), own_io)?];
     for (parts, &cpu) in parts.zip(&layout.net) {
-        threads.push(serve(&format!("net-{}", parts.index), cpu, parts.bell.clone(), None, Some(parts))?);
+        threads.push(serve(
+            &format!("net-{}", parts.index),
+            cpu,
+            parts.bell.clone(),
+            None,
+            Some(parts),
+        )?);
     }
     Ok(threads)
 }

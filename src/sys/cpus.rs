@@ -19,7 +19,11 @@ impl Cpus {
         let online = std::fs::read_to_string("/proc/stat").map_or(allowed.len(), |stat| {
             stat.lines().filter(|line| line.starts_with("cpu") && !line.starts_with("cpu ")).count()
         });
-        Self { allowed, usable: std::thread::available_parallelism().map_or(1, usize::from), online }
+        Self {
+            allowed,
+            usable: std::thread::available_parallelism().map_or(1, usize::from),
+            online,
+        }
     }
 }
 

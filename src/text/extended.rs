@@ -90,9 +90,7 @@ fn round_short_decimal(numeral: &Numeral<'_>) -> Option<X87> {
     if numeral.hexadecimal || numeral.whole.len() + numeral.fraction.len() > MAX_SHORT_DIGITS {
         return None;
     }
-    let digits = numeral
-        .digits()
-        .fold(0, |sum, digit| sum * 10 + u128::from(digit - b'0'));
+    let digits = numeral.digits().fold(0, |sum, digit| sum * 10 + u128::from(digit - b'0'));
     let places = u32::try_from(numeral.scale().unsigned_abs()).ok()?;
     if numeral.scale() >= 0 || digits == 0 {
         let whole = digits.checked_mul(10_u128.checked_pow(places)?)?;
@@ -181,16 +179,7 @@ mod tests {
 
     #[test]
     fn refuses_bad_and_overlong_operands() {
-        for text in [
-            "",
-            " 1",
-            "1 ",
-            "nan",
-            "1e",
-            "1e5000",
-            "1e-5000",
-            "0x1p-16446",
-        ] {
+        for text in ["", " 1", "1 ", "nan", "1e", "1e5000", "1e-5000", "0x1p-16446"] {
             assert_eq!(Extended::parse(text.as_bytes()), None, "{text:?}");
         }
         let longest = format!("0.{}", "1".repeat(MAX_TEXT_LEN - 2));

@@ -139,9 +139,7 @@ mod tests {
 
     #[test]
     fn refuses_what_is_not_a_score() {
-        let malformed = [
-            "", " 1", "1 ", "1\0", ".", "1e", "+-1", "0x", "0x1p", "infi",
-        ];
+        let malformed = ["", " 1", "1 ", "1\0", ".", "1e", "+-1", "0x", "0x1p", "infi"];
         let unrepresentable = ["nan", "1e400", "1e-400", "0x1p9999", "0x1p-9999"];
         for text in malformed.into_iter().chain(unrepresentable) {
             assert_eq!(parse_float(text.as_bytes()), None, "{text:?}");

@@ -12,10 +12,7 @@ pub struct Glob<'a> {
 
 impl<'a> Glob<'a> {
     pub fn new(pattern: &'a [u8]) -> Self {
-        Self {
-            pattern,
-            ignore_case: false,
-        }
+        Self { pattern, ignore_case: false }
     }
 
     /// Makes ASCII letters match in either case.
@@ -88,11 +85,7 @@ impl<'a> Glob<'a> {
     }
 
     fn fold(&self, byte: u8) -> u8 {
-        if self.ignore_case {
-            byte.to_ascii_lowercase()
-        } else {
-            byte
-        }
+        if self.ignore_case { byte.to_ascii_lowercase() } else { byte }
     }
 }
 

@@ -125,8 +125,8 @@ fn read_exponent(text: &[u8]) -> Option<i64> {
     let (digits @ [_, ..], []) = split_digits(text, false) else {
         return None;
     };
-    let magnitude = digits.iter().fold(0, |sum, digit| {
-        (sum * 10 + i64::from(digit - b'0')).min(WRITTEN_EXPONENT_LIMIT)
-    });
+    let magnitude = digits
+        .iter()
+        .fold(0, |sum, digit| (sum * 10 + i64::from(digit - b'0')).min(WRITTEN_EXPONENT_LIMIT));
     Some(if negative { -magnitude } else { magnitude })
 }

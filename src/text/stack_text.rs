@@ -9,10 +9,7 @@ pub(super) struct StackText<const CAPACITY: usize> {
 
 impl<const CAPACITY: usize> StackText<CAPACITY> {
     pub(super) fn new() -> Self {
-        Self {
-            bytes: [0; CAPACITY],
-            len: 0,
-        }
+        Self { bytes: [0; CAPACITY], len: 0 }
     }
 
     #[inline]

@@ -5,9 +5,9 @@
 
 use std::ops::Deref;
 
+use super::Entry;
 use super::deadlines::Deadlines;
 use super::table::{Position, Prefetch, Table};
-use super::Entry;
 use crate::sys::clock::UnixMillis;
 
 /// Reading goes through `Deref`; changes go through the methods here, which keep the index right.
@@ -120,7 +120,11 @@ impl Dictionary {
 
     /// Visits one bucket that may hold something due, or returns `false` if there is none. Calls
     /// `on_due` for each entry that is due or may have members that are; it may remove that entry.
-    pub fn visit_due(&mut self, now: UnixMillis, mut on_due: impl FnMut(&mut Self, Position)) -> bool {
+    pub fn visit_due(
+        &mut self,
+        now: UnixMillis,
+        mut on_due: impl FnMut(&mut Self, Position),
+    ) -> bool {
         let Some(bucket) = self.deadlines.next_due(now) else { return false };
         // From the back, because a removal fills its gap with the bucket's last entry.
         let mut unvisited = usize::MAX;

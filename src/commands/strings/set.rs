@@ -44,7 +44,9 @@ impl<'a> SetOptions<'a> {
         while let Some(option) = options.word() {
             match (&*option, set.condition) {
                 (b"nx", Condition::Always | Condition::Absent) => set.condition = Condition::Absent,
-                (b"xx", Condition::Always | Condition::Present) => set.condition = Condition::Present,
+                (b"xx", Condition::Always | Condition::Present) => {
+                    set.condition = Condition::Present
+                }
                 (b"ifeq", Condition::Always | Condition::Equals(_)) => {
                     set.condition = Condition::Equals(options.value()?);
                 }
@@ -77,7 +79,9 @@ impl<'a> SetOptions<'a> {
             Condition::Always => true,
             Condition::Absent => !slot.exists(),
             Condition::Present => slot.exists(),
-            Condition::Equals(expected) => slot.view::<Str>()?.is_some_and(|old| old.bytes() == expected),
+            Condition::Equals(expected) => {
+                slot.view::<Str>()?.is_some_and(|old| old.bytes() == expected)
+            }
         };
         if holds {
             store(&mut slot, key, value, self.expiry, now);
@@ -93,9 +97,9 @@ pub fn store(slot: &mut Slot<'_>, key: Key<'_>, value: Blob<'_>, expiry: Expiry,
         Expiry::None => None,
         Expiry::Keep => slot.entry().and_then(|old| old.deadline()),
         Expiry::At(deadline) if deadline <= now => {
- slot.delete(Event::Del);
- return;
- }
+            slot.delete(Event::Del);
+            return;
+        }
         Expiry::At(deadline) => Some(deadline),
     };
     slot.set(Str::new(key.bytes, value, deadline).into_entry(), Event::Set);
@@ -136,17 +140,19 @@ fn setnx(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     Ok(())
 }
 
-const SETEX: Command = Command::new("setex", 4, |cx, args| set_expiring(cx, args, TimeForm::Seconds))
-    .flags(WRITE | DENY_OOM)
-    .keys_for(Access::Overwrite, Keys::First)
-    .usage("key seconds value")
-    .summary("Sets a string that expires after some seconds.");
+const SETEX: Command =
+    Command::new("setex", 4, |cx, args| set_expiring(cx, args, TimeForm::Seconds))
+        .flags(WRITE | DENY_OOM)
+        .keys_for(Access::Overwrite, Keys::First)
+        .usage("key seconds value")
+        .summary("Sets a string that expires after some seconds.");
 
-const PSETEX: Command = Command::new("psetex", 4, |cx, args| set_expiring(cx, args, TimeForm::Millis))
-    .flags(WRITE | DENY_OOM)
-    .keys_for(Access::Overwrite, Keys::First)
-    .usage("key milliseconds value")
-    .summary("Sets a string that expires after some milliseconds.");
+const PSETEX: Command =
+    Command::new("psetex", 4, |cx, args| set_expiring(cx, args, TimeForm::Millis))
+        .flags(WRITE | DENY_OOM)
+        .keys_for(Access::Overwrite, Keys::First)
+        .usage("key milliseconds value")
+        .summary("Sets a string that expires after some milliseconds.");
 
 fn set_expiring(cx: &mut Call<'_>, args: Args<'_>, form: TimeForm) -> Result<()> {
     let expiry = Expiry::At(form.positive(cx, args, 2)?);

@@ -24,7 +24,8 @@ pub struct Buffers {
 
 impl Buffers {
     pub fn register(ring: &IoUring) -> io::Result<Self> {
-        let (len, access) = (RING_BYTES + usize::from(COUNT) * SIZE, ProtFlags::READ | ProtFlags::WRITE);
+        let (len, access) =
+            (RING_BYTES + usize::from(COUNT) * SIZE, ProtFlags::READ | ProtFlags::WRITE);
         // SAFETY: the mapping is new, page-aligned as the kernel requires, and lives for ever. A
         // forked child must not share it, or the parent's next write would move to a private copy.
         let memory = unsafe {

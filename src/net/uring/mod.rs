@@ -233,7 +233,8 @@ impl Uring {
             }
         }
         if !std::mem::replace(&mut self.bell_armed, true) {
-            let entry = opcode::PollAdd::new(Fd(self.bell.as_fd().as_raw_fd()), libc::POLLIN as u32);
+            let entry =
+                opcode::PollAdd::new(Fd(self.bell.as_fd().as_raw_fd()), libc::POLLIN as u32);
             // SAFETY: it points to nothing.
             unsafe { self.queue.push(entry.multi(true).build().user_data(Operation::Bell.on(0))) };
         }
@@ -249,7 +250,8 @@ impl Uring {
                 match (outcome, cqueue::buffer_select(flags)) {
                     // SAFETY: each completion is handled once.
                     (Ok(len), Some(id)) => unsafe {
-                        self.buffers.consume(id, len, |input| connections.received(index, Ok(input)));
+                        self.buffers
+                            .consume(id, len, |input| connections.received(index, Ok(input)));
                     },
                     (Ok(_), None) => connections.received(index, Ok(&[])),
                     // The receive is armed again below, if it is still wanted.

@@ -228,7 +228,10 @@ impl Pages {
         }
         let start = self.cold.pop_first().expect("just committed");
         let mut end = start + 1;
-        while end - start < most && !end.is_multiple_of(PAGES_PER_HUGE_PAGE) && self.cold.remove(&end) {
+        while end - start < most
+            && !end.is_multiple_of(PAGES_PER_HUGE_PAGE)
+            && self.cold.remove(&end)
+        {
             end += 1;
         }
         start..end

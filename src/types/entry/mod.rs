@@ -32,7 +32,12 @@ impl Entry {
     }
 
     /// An entry with a boxed value.
-    pub fn boxed(key: &[u8], kind: Kind, object: impl Object, deadline: Option<UnixMillis>) -> Self {
+    pub fn boxed(
+        key: &[u8],
+        kind: Kind,
+        object: impl Object,
+        deadline: Option<UnixMillis>,
+    ) -> Self {
         let flags = (kind as u32) << KIND_SHIFT;
         Self::assemble_boxed(flags, key, deadline, Box::new(object))
     }
@@ -169,7 +174,9 @@ impl Entry {
         let (flags, key) = (self.shape().flags, key.unwrap_or(self.key()));
         let rebuilt = match self.object_pointer() {
             // SAFETY: the old block is freed below without dropping the object.
-            Some(object) => Self::assemble_boxed(flags, key, deadline, unsafe { Box::from_raw(object) }),
+            Some(object) => {
+                Self::assemble_boxed(flags, key, deadline, unsafe { Box::from_raw(object) })
+            }
             None => Self::assemble(flags, key, deadline, [self.payload()], 0),
         };
         let old = ManuallyDrop::new(std::mem::replace(self, rebuilt));

@@ -73,7 +73,11 @@ impl Client {
             }
             (marker @ (b'*' | b'~' | b'>'), Ok(len)) => {
                 let elements: Vec<_> = (0..len).map(|_| self.reply()).collect();
-                format!("{}[{}]", (marker as char).to_string().replace('*', ""), elements.join(", "))
+                format!(
+                    "{}[{}]",
+                    (marker as char).to_string().replace('*', ""),
+                    elements.join(", ")
+                )
             }
             _ => panic!("not RESP: {}", line.escape_ascii()),
         }

@@ -77,7 +77,8 @@ impl Server {
 
     /// Starts the process and does not wait for it.
     pub fn spawn(prepare: impl Fn(&mut Command)) -> Self {
-        let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
+        let port =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
         let dir = TempDir::new().unwrap();
         let log = File::create(dir.path().join("log")).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_ringkv"));
