@@ -3,6 +3,7 @@
 
 mod deadline;
 mod help;
+mod pop;
 mod pubsub;
 mod scan;
 mod strings;
