@@ -173,8 +173,8 @@ impl Entry {
     fn rebuild(&mut self, key: Option<&[u8]>, deadline: Option<UnixMillis>) {
         let (flags, key) = (self.shape().flags, key.unwrap_or(self.key()));
         let rebuilt = match self.object_pointer() {
-            // SAFETY: the old block is freed below without dropping the object.
             Some(object) => {
+                // SAFETY: the old block is freed below without dropping the object.
                 Self::assemble_boxed(flags, key, deadline, unsafe { Box::from_raw(object) })
             }
             None => Self::assemble(flags, key, deadline, [self.payload()], 0),
