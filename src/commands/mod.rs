@@ -5,6 +5,7 @@ mod deadline;
 mod help;
 mod pop;
 mod pubsub;
+mod sampling;
 mod scan;
 mod strings;
 mod transactions;

@@ -7,6 +7,7 @@ mod key;
 mod lookahead;
 mod member;
 pub mod packed;
+pub mod sample;
 mod string;
 pub mod table;
 mod thin;
