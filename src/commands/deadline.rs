@@ -1,6 +1,7 @@
-//! The four ways to say when something expires.
+//! Deadlines: the four ways to state one, the conditions on changing one, and the change itself.
 
 use super::prelude::*;
+use crate::keyspace::Slot;
 use crate::sys::clock::UnixMillis;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,4 +46,53 @@ impl TimeForm {
 
 pub fn invalid_expire_time(cx: &Call<'_>) -> Error {
     Error::new(format!("ERR invalid expire time in '{}' command", cx.command_name()))
+}
+
+/// The NX, XX, GT and LT options: when a new deadline may replace the current one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DeadlineCondition {
+    Absent,
+    Present,
+    Later,
+    Earlier,
+}
+
+impl DeadlineCondition {
+    pub fn of_option(word: &[u8]) -> Option<Self> {
+        match word {
+            b"nx" => Some(Self::Absent),
+            b"xx" => Some(Self::Present),
+            b"gt" => Some(Self::Later),
+            b"lt" => Some(Self::Earlier),
+            _ => None,
+        }
+    }
+
+    /// Having no deadline counts as later than any.
+    pub fn allows(self, current: Option<UnixMillis>, new: UnixMillis) -> bool {
+        match self {
+            Self::Absent => current.is_none(),
+            Self::Present => current.is_some(),
+            Self::Later => current.is_some_and(|current| new > current),
+            Self::Earlier => current.is_none_or(|current| new < current),
+        }
+    }
+}
+
+/// Gives an existing key a deadline. One that has already come deletes the key.
+pub fn expire_at(slot: &mut Slot<'_>, deadline: UnixMillis, now: UnixMillis) {
+    if deadline <= now {
+        slot.delete(Event::Del);
+    } else {
+        slot.set_deadline(Some(deadline), Event::Expire);
+    }
+}
+
+/// Removes a key's deadline, and returns whether it had one.
+pub fn persist(slot: &mut Slot<'_>) -> bool {
+    let volatile = slot.entry().is_some_and(|entry| entry.deadline().is_some());
+    if volatile {
+        slot.set_deadline(None, Event::Persist);
+    }
+    volatile
 }

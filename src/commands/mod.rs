@@ -3,6 +3,7 @@
 
 mod deadline;
 mod help;
+mod keys;
 mod pop;
 mod pubsub;
 mod sampling;
@@ -12,7 +13,14 @@ mod transactions;
 
 use crate::engine::Family;
 
-pub const FAMILIES: &[Family] = &[strings::FAMILY, pubsub::FAMILY, transactions::FAMILY];
+pub const FAMILIES: &[Family] = &[
+    keys::FAMILY,
+    keys::DATABASES,
+    keys::SELECTION,
+    strings::FAMILY,
+    pubsub::FAMILY,
+    transactions::FAMILY,
+];
 
 /// What nearly every command needs.
 mod prelude {
