@@ -1,6 +1,8 @@
 //! The HELP subcommand, written from its siblings' declarations.
 
 use super::prelude::*;
+use crate::engine::{QUOTED, clip};
+use crate::resp::Writer;
 
 pub const HELP: Command =
     Command::new("help", 2, help).flags(LOADING | STALE).summary("Lists these subcommands.");
@@ -9,13 +11,28 @@ fn help(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let commands = cx.server.commands;
     let route = commands.directory.find(args.get(0)).ok_or(Error::SYNTAX)?;
     let parent = &commands.all()[route.command.index()].spec;
-    cx.reply.array(1 + 2 * parent.subcommands.len());
-    let name = parent.name.to_uppercase();
-    cx.reply.status(format!("{name} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
-    for subcommand in parent.subcommands {
-        cx.reply
-            .status(format!("{} {}", subcommand.name.to_uppercase(), subcommand.usage).trim_end());
-        cx.reply.status(format!("    {}", subcommand.summary));
-    }
+    let entries = parent.subcommands.iter().map(|sub| [sub.name, sub.usage, sub.summary]);
+    write_help(cx.reply, parent.name, entries);
     Ok(())
+}
+
+/// Each entry is a subcommand's name, usage and summary.
+pub fn write_help(
+    reply: &mut Writer,
+    command: &str,
+    entries: impl ExactSizeIterator<Item = [&'static str; 3]>,
+) {
+    reply.array(1 + 2 * entries.len());
+    let command = command.to_uppercase();
+    reply.status(format!("{command} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
+    for [name, usage, summary] in entries {
+        reply.status(format!("{} {usage}", name.to_uppercase()).trim_end());
+        reply.status(format!("    {summary}"));
+    }
+}
+
+/// For a subcommand that the command table let through, but that its handler cannot take.
+pub fn bad_subcommand(command: &str, args: Args<'_>) -> Error {
+    let lead = "ERR unknown subcommand or wrong number of arguments for '";
+    Error::quoting(lead, clip(args.get(1), QUOTED), &format!("'. Try {command} HELP."))
 }

@@ -1,6 +1,7 @@
 //! The commands, one file or folder for each family. A command is a constant beside its handler,
 //! listed in its file's `COMMANDS`.
 
+mod connection;
 mod deadline;
 mod help;
 mod keys;
@@ -8,6 +9,7 @@ mod pop;
 mod pubsub;
 mod sampling;
 mod scan;
+mod server;
 mod strings;
 mod transactions;
 
@@ -20,6 +22,8 @@ pub const FAMILIES: &[Family] = &[
     strings::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,
+    connection::FAMILY,
+    server::FAMILY,
 ];
 
 /// What nearly every command needs.

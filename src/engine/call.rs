@@ -9,7 +9,7 @@ use super::{Args, Client, Error, ReplyMode, Result, Server, Session, flags};
 use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::link::{Outbound, Request};
-use crate::resp::{ArgBuffer, Writer};
+use crate::resp::{ArgBuffer, Protocol, Writer};
 use crate::sys::clock::Ticks;
 use crate::types::{Key, Value};
 
@@ -190,6 +190,12 @@ impl Call<'_> {
             ReplyMode::On => self.reply,
             _ => &mut self.server.clients.deferred,
         }
+    }
+
+    /// Changes the protocol of the client's replies and pushes from here on.
+    pub fn set_protocol(&mut self, protocol: Protocol) {
+        self.reply.protocol = protocol;
+        self.server.clients.deferred.protocol = protocol;
     }
 
     /// Leaves MULTI, if it is open, and forgets all watches.

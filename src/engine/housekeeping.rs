@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::Server;
 use crate::keyspace::Keyspace;
 use crate::sys::clock::UnixMillis;
-use crate::sys::memory::{self, slab};
+use crate::sys::memory::slab;
 
 const SLICE: Duration = Duration::from_micros(100);
 /// Deadlines that lie closer together than this are handled in one sweep.
@@ -53,7 +53,7 @@ impl Housekeeping {
             self.next_tick = now + period;
             self.drop_idle_clients(server, keyspace.now());
             server.stats.sample(now, server.totals());
-            server.stats.peak_memory = server.stats.peak_memory.max(memory::used());
+            server.stats.note_memory();
             slab::return_freed();
         }
     }

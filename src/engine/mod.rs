@@ -31,7 +31,7 @@ pub use command::{Access, Categories, Command, Family, Keys, flags};
 pub use error::{Error, Result};
 pub use prefetch::Prefetcher;
 pub use pubsub::Topic;
-pub use registry::{Registered, Registry};
+pub use registry::{QUOTED, Registered, Registry, clip};
 pub use server::{Facts, Server, net_settings};
 pub use stats::{CommandStats, Totals};
 pub use worker::Worker;

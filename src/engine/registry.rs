@@ -8,7 +8,7 @@ use crate::link::{CommandId, Directory, Route};
 use crate::resp::Argv;
 
 /// The most bytes of a request that an error repeats.
-const QUOTED: usize = 128;
+pub const QUOTED: usize = 128;
 
 pub struct Registered {
     pub id: CommandId,
@@ -107,7 +107,7 @@ impl Registry {
 }
 
 /// Redis quotes an argument only up to a zero byte.
-fn clip(argument: &[u8], most: usize) -> &[u8] {
+pub fn clip(argument: &[u8], most: usize) -> &[u8] {
     let start = &argument[..argument.len().min(most)];
     &start[..memchr::memchr(0, start).unwrap_or(start.len())]
 }

@@ -55,6 +55,11 @@ impl Stats {
         }
     }
 
+    /// Raises the peak to the memory now in use.
+    pub fn note_memory(&mut self) {
+        self.peak_memory = self.peak_memory.max(crate::sys::memory::used());
+    }
+
     pub(super) fn sample(&mut self, now: Instant, totals: Totals) {
         while self.samples.len() > 1 && now - self.samples[0].0 > RATE_WINDOW {
             self.samples.pop_front();

@@ -1,6 +1,7 @@
 //! What the server needs from the machine: memory, clocks, CPUs and descriptors.
 
 pub mod clock;
+pub mod cpu_time;
 pub mod cpus;
 pub mod limits;
 pub mod memory;

@@ -1,0 +1,172 @@
+//! Opening, probing, resetting and closing a connection.
+
+use subtle::ConstantTimeEq;
+
+use super::client::checked_name;
+use crate::commands::prelude::*;
+use crate::commands::server::REDIS_VERSION;
+use crate::engine::ReplyMode;
+use crate::resp::Protocol;
+
+pub const COMMANDS: &[Command] = &[PING, ECHO, HELLO, AUTH, QUIT, RESET];
+
+/// The only user.
+pub const DEFAULT_USER: &str = "default";
+
+const BEFORE_AUTH: Flags = NO_SCRIPT | LOADING | STALE | FAST | NO_AUTH | ALLOW_BUSY;
+
+const BAD_VERSION: Error = Error::fixed("ERR Protocol version is not an integer or out of range");
+const NO_SUCH_PROTOCOL: Error = Error::fixed("NOPROTO unsupported protocol version");
+const WRONG_PASSWORD: Error =
+    Error::fixed("WRONGPASS invalid username-password pair or user is disabled.");
+const NO_PASSWORD_SET: Error = Error::fixed(
+    "ERR AUTH <password> called without any password configured for the default user. Are you \
+     sure your configuration is correct?",
+);
+const HELLO_WITHOUT_AUTH: Error = Error::fixed(
+    "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO \
+     <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP \
+     protocol version at the same time",
+);
+
+const PING: Command = Command::new("ping", -1, ping)
+    .flags(FAST | WHILE_SUBSCRIBED)
+    .usage("[message]")
+    .summary("Replies with PONG, or with the message.");
+
+fn ping(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    if args.len() > 2 {
+        return Err(cx.wrong_arity());
+    }
+    match args.try_get(1) {
+        message if cx.is_subscriber_only() => {
+            cx.reply.bulks([b"pong", message.unwrap_or_default()].into_iter());
+        }
+        Some(_) => cx.reply.blob(args.blob(1)),
+        None => cx.reply.status("PONG"),
+    }
+    Ok(())
+}
+
+const ECHO: Command = Command::new("echo", 2, echo)
+    .flags(LOADING | STALE | FAST)
+    .usage("message")
+    .summary("Replies with the message.");
+
+fn echo(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    cx.reply.blob(args.blob(1));
+    Ok(())
+}
+
+const HELLO: Command = Command::new("hello", -1, hello)
+    .flags(BEFORE_AUTH)
+    .usage("[protover [AUTH username password] [SETNAME clientname]]")
+    .summary("Chooses the protocol and describes the server.");
+
+fn hello(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let protocol = match (args.len() > 1).then(|| args.int_in(1, .., BAD_VERSION)).transpose()? {
+        None => cx.reply.protocol,
+        Some(2) => Protocol::Resp2,
+        Some(3) => Protocol::Resp3,
+        Some(_) => return Err(NO_SUCH_PROTOCOL),
+    };
+    let (mut credentials, mut name) = (None, None);
+    let mut options = args.options(2);
+    while let Some(option) = options.word() {
+        match (&*option, options.remaining()) {
+            (b"auth", 2..) => credentials = Some((options.value()?, options.value()?)),
+            (b"setname", 1..) => name = Some(checked_name(options.value()?)?),
+            _ => {
+                let lead = "ERR Syntax error in HELLO option '";
+                return Err(Error::quoting(lead, options.last(), "'"));
+            }
+        }
+    }
+    if let Some((user, password)) = credentials {
+        authenticate(cx, user, password)?;
+    }
+    if !cx.is_authenticated() {
+        return Err(HELLO_WITHOUT_AUTH);
+    }
+    if let Some(name) = name {
+        cx.client.name = name;
+    }
+    cx.set_protocol(protocol);
+    describe_server(cx);
+    Ok(())
+}
+
+fn describe_server(cx: &mut Call<'_>) {
+    let reply = &mut *cx.reply;
+    reply.map(7);
+    for text in ["server", "redis", "version", REDIS_VERSION, "proto"] {
+        reply.bulk(text);
+    }
+    reply.integer(reply.protocol as i64);
+    reply.bulk("id");
+    reply.integer(cx.client.id as i64);
+    for text in ["mode", "standalone", "role", "master", "modules"] {
+        reply.bulk(text);
+    }
+    reply.array(0);
+}
+
+const AUTH: Command = Command::new("auth", -2, auth)
+    .flags(BEFORE_AUTH)
+    .usage("[username] password")
+    .summary("Authenticates the connection.");
+
+fn auth(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    match args.len() {
+        2 if cx.server.config.requirepass.is_empty() => return Err(NO_PASSWORD_SET),
+        2 => authenticate(cx, DEFAULT_USER.as_bytes(), args.get(1))?,
+        3 => authenticate(cx, args.get(1), args.get(2))?,
+        _ => return Err(Error::SYNTAX),
+    }
+    cx.reply.ok();
+    Ok(())
+}
+
+/// A failure leaves the client as authenticated as it was.
+fn authenticate(cx: &mut Call<'_>, user: &[u8], password: &[u8]) -> Result<()> {
+    let secret = &cx.server.config.requirepass;
+    if user != DEFAULT_USER.as_bytes() || !(secret.is_empty() || is_secret(password, secret)) {
+        return Err(WRONG_PASSWORD);
+    }
+    cx.client.authenticated = true;
+    Ok(())
+}
+
+/// Compares the whole secret whatever the guess, so that timing tells nothing of its length either.
+fn is_secret(guess: &[u8], secret: &[u8]) -> bool {
+    let same_length = guess.len().ct_eq(&secret.len());
+    let compared = if same_length.into() { guess } else { secret };
+    (same_length & compared.ct_eq(secret)).into()
+}
+
+const QUIT: Command = Command::new("quit", -1, quit)
+    .flags(BEFORE_AUTH | NOT_QUEUED | WHILE_SUBSCRIBED)
+    .summary("Closes the connection.");
+
+fn quit(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    cx.client.quitting = true;
+    cx.reply.ok();
+    Ok(())
+}
+
+const RESET: Command = Command::new("reset", 1, reset)
+    .flags(BEFORE_AUTH | NOT_QUEUED | WHILE_SUBSCRIBED)
+    .summary("Returns the connection to the state of a new one.");
+
+fn reset(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    cx.end_transaction();
+    cx.server.pubsub.unsubscribe_all(cx.client.conn, &mut cx.client.subscriptions);
+    cx.update_output_limit();
+    cx.set_protocol(Protocol::Resp2);
+    cx.client.db = 0;
+    cx.client.name = Box::default();
+    cx.client.reply_mode = ReplyMode::On;
+    cx.client.authenticated = cx.server.config.requirepass.is_empty();
+    cx.reply.status("RESET");
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! Commands about connections: greeting, authentication and the CLIENT subcommands.
+
+mod client;
+mod client_list;
+mod handshake;
+
+use super::prelude::*;
+
+pub const FAMILY: Family = Family {
+    name: "connection",
+    categories: Categories::CONNECTION,
+    commands: &[handshake::COMMANDS, client::COMMANDS],
+};

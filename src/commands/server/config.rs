@@ -1,0 +1,54 @@
+//! CONFIG. The settings themselves are in [`crate::config`].
+
+use super::ADMINISTRATIVE;
+use crate::commands::help::HELP;
+use crate::commands::prelude::*;
+
+pub const COMMANDS: &[Command] = &[CONFIG];
+
+const CONFIG: Command = Command::container("config", &[GET, SET, RESETSTAT, HELP])
+    .summary("Reads and changes settings.");
+
+const GET: Command = Command::new("get", -3, get)
+    .flags(ADMINISTRATIVE)
+    .usage("parameter [parameter ...]")
+    .summary("Returns the settings whose names match any of the patterns.");
+
+fn get(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let settings = cx.server.config.get(&args.tail(2).collect::<Vec<_>>());
+    cx.reply.map(settings.len());
+    for (name, value) in settings {
+        cx.reply.bulk(name);
+        cx.reply.bulk(value);
+    }
+    Ok(())
+}
+
+const SET: Command = Command::new("set", -4, set)
+    .flags(ADMINISTRATIVE)
+    .usage("parameter value [parameter value ...]")
+    .summary("Changes all of the settings, or none.");
+
+fn set(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    if !args.len().is_multiple_of(2) {
+        return Err(Error::SYNTAX);
+    }
+    let pairs: Vec<_> = args.tail(2).zip(args.tail(3)).step_by(2).collect();
+    let config = &cx.server.config;
+    let protected_allowed = config.enable_protected_configs.allows(cx.client.peer.is_local());
+    let changed = config.with_changes(&pairs, protected_allowed);
+    cx.configure(changed.map_err(|error| Error::new(format!("ERR {error}")))?)?;
+    cx.reply.ok();
+    Ok(())
+}
+
+const RESETSTAT: Command = Command::new("resetstat", 2, resetstat)
+    .flags(ADMINISTRATIVE)
+    .summary("Starts INFO's counters afresh.");
+
+fn resetstat(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    cx.server.reset_stats();
+    cx.db.ledger.stats = Default::default();
+    cx.reply.ok();
+    Ok(())
+}

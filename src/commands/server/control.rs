@@ -1,0 +1,89 @@
+//! TIME, SHUTDOWN and DEBUG.
+
+use std::time::Duration;
+
+use super::ADMINISTRATIVE;
+use crate::commands::help::{bad_subcommand, write_help};
+use crate::commands::prelude::*;
+use crate::sys::clock;
+
+pub const COMMANDS: &[Command] = &[TIME, SHUTDOWN, DEBUG];
+
+const NOT_SHUTTING_DOWN: Error = Error::fixed("ERR No shutdown in progress.");
+const CANNOT_SAVE: Error = Error::fixed(
+    "ERR Errors trying to SHUTDOWN. ringkv keeps data in memory only, so it cannot SAVE.",
+);
+
+const TIME: Command = Command::new("time", 1, time)
+    .flags(LOADING | STALE | FAST)
+    .summary("Returns the Unix time, as seconds and microseconds.");
+
+fn time(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    let now = clock::since_epoch();
+    cx.reply.array(2);
+    cx.reply.digits(now.as_secs());
+    cx.reply.digits(now.subsec_micros());
+    Ok(())
+}
+
+const SHUTDOWN: Command = Command::new("shutdown", -1, shutdown)
+    .flags(ADMINISTRATIVE | NO_MULTI | ALLOW_BUSY)
+    .usage("[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]")
+    .summary("Stops the server.");
+
+fn shutdown(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let [mut save, mut no_save, mut now, mut force, mut abort] = [false; 5];
+    let mut options = args.options(1);
+    while let Some(option) = options.word() {
+        match &*option {
+            b"save" => save = true,
+            b"nosave" => no_save = true,
+            b"now" => now = true,
+            b"force" => force = true,
+            b"abort" => abort = true,
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    if (save && no_save) || (abort && (save || no_save || now || force)) {
+        return Err(Error::SYNTAX);
+    }
+    if abort {
+        return Err(NOT_SHUTTING_DOWN);
+    }
+    // FORCE means to stop even though saving fails.
+    if save && !force {
+        return Err(CANNOT_SAVE);
+    }
+    tracing::info!("Client {} asked for a shutdown", cx.client.id);
+    cx.server.shutting_down = true;
+    Ok(())
+}
+
+/// As in Redis, this is one command rather than a container, so that it is refused as a whole.
+const DEBUG: Command = Command::new("debug", -2, debug)
+    .flags(ADMINISTRATIVE | PROTECTED)
+    .usage("<SLEEP seconds | SET-ACTIVE-EXPIRE flag | HELP>")
+    .summary("Helps to test the server and its clients.");
+
+const DEBUG_HELP: [[&str; 3]; 3] = [
+    ["sleep", "seconds", "Stops the whole server for that long."],
+    ["set-active-expire", "<0 | 1>", "With 0, expired keys stay until they are looked up."],
+    ["help", "", "Lists these subcommands."],
+];
+
+fn debug(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    match (&*args.word(1), args.len()) {
+        (b"sleep", 3) => {
+            let pause = Duration::try_from_secs_f64(args.float(2)?);
+            std::thread::sleep(pause.map_err(|_| Error::NOT_POSITIVE)?);
+            cx.reply.ok();
+        }
+        (b"set-active-expire", 3) => {
+            cx.server.active_expiry = args.int(2)? != 0;
+            cx.reply.ok();
+        }
+        (b"help", 2) => write_help(cx.reply, "debug", DEBUG_HELP.into_iter()),
+        _ => return Err(bad_subcommand("DEBUG", args)),
+    }
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Commands about the server as a whole: its settings, its statistics and its command table.
+
+mod config;
+mod control;
+mod info;
+mod memory;
+mod topology;
+
+use super::prelude::*;
+
+/// The version that ringkv gives for Redis. Clients choose features by it.
+pub const REDIS_VERSION: &str = "7.4.0";
+
+const ADMINISTRATIVE: Flags = ADMIN | NO_SCRIPT | LOADING | STALE;
+
+pub const FAMILY: Family = Family {
+    name: "server",
+    categories: Categories::empty(),
+    commands: &[
+        config::COMMANDS,
+        control::COMMANDS,
+        info::COMMANDS,
+        memory::COMMANDS,
+        topology::COMMANDS,
+    ],
+};
