@@ -10,6 +10,7 @@ mod pubsub;
 mod sampling;
 mod scan;
 mod server;
+mod sets;
 mod strings;
 mod transactions;
 
@@ -20,6 +21,7 @@ pub const FAMILIES: &[Family] = &[
     keys::DATABASES,
     keys::SELECTION,
     strings::FAMILY,
+    sets::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,
     connection::FAMILY,

@@ -7,7 +7,7 @@ use crate::engine::Timeout;
 use crate::keyspace::Guard;
 use crate::resp::Writer;
 
-const BAD_KEY_COUNT: Error = Error::fixed("ERR numkeys should be greater than 0");
+pub const BAD_KEY_COUNT: Error = Error::fixed("ERR numkeys should be greater than 0");
 const BAD_COUNT: Error = Error::fixed("ERR count should be greater than 0");
 
 /// The keys to try, in order, and whether to wait if none exists.

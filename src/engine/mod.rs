@@ -27,7 +27,7 @@ pub use blocking::Timeout;
 pub use call::Call;
 pub use client::{Client, ReplyMode};
 pub use clients::Session;
-pub use command::{Access, Categories, Command, Family, Keys, flags};
+pub use command::{Access, Categories, Command, Family, Handler, Keys, flags};
 pub use error::{Error, Result};
 pub use prefetch::Prefetcher;
 pub use pubsub::Topic;

@@ -3,4 +3,5 @@
 
 mod harness;
 
+mod sets;
 mod strings;
