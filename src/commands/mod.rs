@@ -11,6 +11,7 @@ mod sampling;
 mod scan;
 mod server;
 mod sets;
+mod sorted_sets;
 mod strings;
 mod transactions;
 
@@ -22,6 +23,7 @@ pub const FAMILIES: &[Family] = &[
     keys::SELECTION,
     strings::FAMILY,
     sets::FAMILY,
+    sorted_sets::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,
     connection::FAMILY,

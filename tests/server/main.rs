@@ -4,4 +4,5 @@
 mod harness;
 
 mod sets;
+mod sorted_sets;
 mod strings;
