@@ -34,7 +34,7 @@ impl<'a> Args<'a> {
     }
 
     /// An argument that is to be looked up: a key, or a member of a collection.
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, index: usize) -> Key<'a> {
         let bytes = self.argv.get(index);
         match self.hashed.iter().find(|(hashed, _)| index != 0 && usize::from(*hashed) == index) {

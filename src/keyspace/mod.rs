@@ -133,7 +133,7 @@ impl Keyspace {
     }
 
     /// Finds a live key for a client to read, which counts as a hit or a miss.
-    #[inline]
+    #[inline(always)]
     fn look_up(&mut self, key: Key<'_>, touch: bool) -> Option<Position> {
         let position = self.locate(key, touch);
         if position.is_some() {
@@ -157,12 +157,12 @@ impl Keyspace {
     }
 
     /// Reads a value of any type.
-    #[inline]
+    #[inline(always)]
     pub fn read_entry(&mut self, key: Key<'_>) -> Option<&Entry> {
         self.look_up(key, true).map(|position| self.current().at(position))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read<T: Value>(&mut self, key: Key<'_>) -> Result<Option<&T>, WrongType> {
         self.read_entry(key).map(|entry| entry.view().ok_or(WrongType)).transpose()
     }

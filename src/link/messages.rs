@@ -37,7 +37,7 @@ pub struct Request {
 }
 
 impl Request {
-    #[inline]
+    #[inline(always)]
     pub fn resolve(buffer: &ArgBuffer, args: Range<usize>, directory: &Directory) -> Self {
         let argv = buffer.argv(args.clone());
         let route = directory.find(argv.get(0));
@@ -82,6 +82,14 @@ pub struct Requests {
 impl Requests {
     const MAX_MESSAGES: usize = 256;
     const MAX_SIZE: usize = 64 * 1024;
+
+    /// Adds the request whose arguments are at `args`.
+    #[inline(always)]
+    pub fn add(&mut self, conn: ConnId, args: Range<usize>, directory: &Directory) {
+        // Unlike `push`, this makes room first and so builds the message in place.
+        let resolve = || (conn, Inbound::Request(Request::resolve(&self.args, args, directory)));
+        self.messages.extend(std::iter::once_with(resolve));
+    }
 
     #[inline]
     pub fn is_full(&self) -> bool {

@@ -12,7 +12,7 @@ use socket2::Socket;
 use super::connection::{Connection, Phase};
 use super::{Arrivals, Parts};
 use crate::link::{
-    CloseReason, ConnId, Directory, Inbound, NetEnd, NetSettings, Outbound, Request,
+    CloseReason, ConnId, Directory, Inbound, NetEnd, NetSettings, Outbound,
 };
 use crate::resp::{Limits, Parser, RopePool};
 
@@ -76,8 +76,7 @@ impl Uplink {
             match parser.next(&mut rest, args, self.limits) {
                 Ok(None) => {}
                 Ok(Some(range)) => {
-                    let request = Request::resolve(args, range, &self.directory);
-                    self.tell(connection.id, Inbound::Request(request));
+                    self.link.requests.batch.add(connection.id, range, &self.directory);
                     connection.requests_this_turn += 1;
                 }
                 Err(error) => {

@@ -54,7 +54,7 @@ impl ArgBuffer {
     }
 
     /// Adds the first `len` bytes of `input`, which must be fewer than [`Blob::LONG`].
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_prefix(&mut self, input: &[u8], len: usize) {
         let start = self.bytes.len();
         self.spans.push(Span { start, len });

@@ -68,7 +68,7 @@ pub struct Parser {
 impl Parser {
     /// Takes the next request off the front of `input`, adds its arguments to `out`, and returns
     /// where they are. Returns `None` once `input` is used up. An error is final.
-    #[inline]
+    #[inline(always)]
     pub fn next(
         &mut self,
         input: &mut &[u8],
@@ -137,7 +137,7 @@ struct Body {
 
 impl Progress {
     /// Returns `true` at the end of a request, and `false` at the end of `input`.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, input: &mut &[u8], args: &mut ArgBuffer, limits: Limits) -> Result<bool> {
         if self.args_left == 0 {
             if self.piece.first().or(input.first()) != Some(&b'*') {
@@ -158,7 +158,7 @@ impl Progress {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn argument(
         &mut self,
         input: &mut &[u8],
@@ -209,7 +209,7 @@ impl Progress {
     }
 
     /// Reads `marker`, a number, and a line end.
-    #[inline]
+    #[inline(always)]
     fn header(&mut self, input: &mut &[u8], marker: u8) -> Result<Option<i64>> {
         let digit = |byte: &u8| i64::from(byte - b'0');
         if self.piece.is_empty() && input.first() == Some(&marker) {

@@ -31,13 +31,13 @@ impl Writer {
         self.protocol == Protocol::Resp3
     }
 
-    #[inline]
+    #[inline(always)]
     fn raw(&mut self, bytes: &[u8]) {
         self.rope.bytes.extend_from_slice(bytes);
     }
 
     /// Writes `marker`, `number` and a line end.
-    #[inline]
+    #[inline(always)]
     fn header(&mut self, marker: u8, number: i64) {
         let digit = |value: i64| b'0' + value as u8;
         match number {

@@ -8,6 +8,7 @@ mod float;
 mod glob;
 mod int;
 mod numeral;
+mod short;
 mod stack_text;
 mod words;
 
@@ -16,4 +17,5 @@ pub use extended::Extended;
 pub use float::{FloatText, parse_float};
 pub use glob::Glob;
 pub use int::parse_int;
+pub use short::same;
 pub use words::{UnbalancedQuotes, split_words};

@@ -110,7 +110,7 @@ impl Dictionary {
         self.index(position);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn prefetch(&self, hash: u64, step: Prefetch) {
         self.table.prefetch(hash, step);
         if step == Prefetch::Bucket && self.volatile > 0 {

@@ -4,6 +4,7 @@
 
 use super::Item;
 use crate::sys::memory::{SlabBox, prefetch};
+use crate::text::same;
 
 pub const SLOTS: usize = 8;
 
@@ -46,13 +47,13 @@ impl<T: Item> Bucket<T> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, tag: u8, key: &[u8]) -> Option<(usize, &T)> {
         let (mut line, mut passed) = (self, 0);
         loop {
             for slot in line.candidates(tag) {
                 if let Some(item) = &line.slots[slot]
-                    && item.key() == key
+                    && same(item.key(), key)
                 {
                     return Some((passed + slot, item));
                 }
@@ -68,8 +69,26 @@ impl<T: Item> Bucket<T> {
         self.likely_here(tag).or_else(|| self.next.as_deref()?.likely_here(tag))
     }
 
+    /// Prefetches the items of this line that may have `tag`. Returns whether there are any.
     #[inline]
-    pub fn likely_here(&self, tag: u8) -> Option<&T> {
+    pub fn prefetch_matches(&self, tag: u8) -> bool {
+        let matches = self.candidates(tag).filter_map(|slot| self.slots[slot].as_ref());
+        matches.inspect(|item| item.prefetch()).count() > 0
+    }
+
+    /// Does for the next line what [`Bucket::prefetch_matches`] could not do for this one.
+    #[inline]
+    pub fn prefetch_overflow_matches(&self, tag: u8) {
+        if self.candidates(tag).next().is_none()
+            && let Some(next) = self.next.as_deref()
+            && !next.prefetch_matches(tag)
+        {
+            next.prefetch_overflow();
+        }
+    }
+
+    #[inline]
+    fn likely_here(&self, tag: u8) -> Option<&T> {
         self.slots[self.candidates(tag).next()?].as_ref()
     }
 

@@ -104,7 +104,7 @@ impl<T: Item> Table<T> {
         &mut self.segments[index / SEGMENT][index % SEGMENT]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: Key<'_>) -> Option<(Position, &T)> {
         let bucket = self.bucket_of(key.hash);
         let (place, item) = self.bucket(bucket).find(tag(key.hash), key.bytes)?;
@@ -116,13 +116,13 @@ impl<T: Item> Table<T> {
         self.find(key).map(|(_, item)| item)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, position: Position) -> &T {
         self.bucket(position.bucket).get(position.place).expect("a current position")
     }
 
     /// The item may be changed or replaced, but must keep its key.
-    #[inline]
+    #[inline(always)]
     pub fn at_mut(&mut self, position: Position) -> &mut T {
         self.bucket_mut(position.bucket).get_mut(position.place).expect("a current position")
     }
@@ -196,16 +196,14 @@ impl<T: Item> Table<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn prefetch(&self, hash: u64, step: Prefetch) {
         let bucket = self.bucket(self.bucket_of(hash));
         match step {
             Prefetch::Bucket => prefetch(bucket),
-            Prefetch::Item => match bucket.likely_here(tag(hash)) {
-                Some(item) => item.prefetch(),
-                None => bucket.prefetch_overflow(),
-            },
-            Prefetch::Overflow => bucket.likely(tag(hash)).map_or((), T::prefetch),
+            Prefetch::Item if bucket.prefetch_matches(tag(hash)) => {}
+            Prefetch::Item => bucket.prefetch_overflow(),
+            Prefetch::Overflow => bucket.prefetch_overflow_matches(tag(hash)),
         }
     }
 
