@@ -1,7 +1,7 @@
 //! MULTI and WATCH. Queueing itself is part of the call path.
 
 use super::prelude::*;
-use crate::engine::Prefetcher;
+use crate::engine::{PREFETCH_WINDOW, prefetch};
 use crate::types::Key;
 
 pub const FAMILY: Family = Family {
@@ -65,13 +65,12 @@ fn end_watches(cx: &mut Call<'_>) -> bool {
 fn run_queue(cx: &mut Call<'_>) {
     let queue = std::mem::take(&mut cx.client.transaction.queue);
     cx.reply.array(queue.len());
-    // A short transaction was prefetched as it arrived, and is still in the cache.
-    let unfetched = if queue.len() > 64 { queue.requests() } else { &[] };
-    let mut prefetcher = Prefetcher::default();
-    prefetcher.start(cx.db, unfetched.iter().map(|request| Some((cx.client.db, request))));
-    for (index, request) in queue.requests().iter().enumerate() {
-        prefetcher.before(cx.db, index);
-        cx.run_nested(queue.args(), request);
+    for requests in queue.requests().chunks(PREFETCH_WINDOW) {
+        // A short transaction was prefetched as it arrived, and is still in the cache.
+        if queue.len() > PREFETCH_WINDOW {
+            prefetch(cx.db, std::iter::once((cx.client.db, requests)));
+        }
+        requests.iter().for_each(|request| cx.run_nested(queue.args(), request));
     }
     cx.client.transaction.queue = queue;
 }

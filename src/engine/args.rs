@@ -12,8 +12,7 @@ use crate::types::Key;
 #[derive(Clone, Copy)]
 pub struct Args<'a> {
     argv: Argv<'a>,
-    /// The arguments that the network core has hashed, with their hashes.
-    hashed: [(u8, u64); 2],
+    request: &'a Request,
 }
 
 impl<'a> Deref for Args<'a> {
@@ -27,19 +26,23 @@ impl<'a> Deref for Args<'a> {
 
 impl<'a> Args<'a> {
     #[inline]
-    pub fn new(buffer: &'a ArgBuffer, request: &Request) -> Self {
-        let hashed =
-            [(request.key_index, request.key_hash), (request.member_index, request.member_hash)];
-        Self { argv: buffer.argv(request.args.clone()), hashed }
+    pub fn new(buffer: &'a ArgBuffer, request: &'a Request) -> Self {
+        Self { argv: buffer.argv(request.args.clone()), request }
     }
 
     /// An argument that is to be looked up: a key, or a member of a collection.
     #[inline(always)]
     pub fn key(&self, index: usize) -> Key<'a> {
         let bytes = self.argv.get(index);
-        match self.hashed.iter().find(|(hashed, _)| index != 0 && usize::from(*hashed) == index) {
-            Some(&(_, hash)) => Key { bytes, hash },
-            None => Key::new(bytes),
+        // The network core has hashed these two already.
+        match index {
+            1.. if index == self.request.key_index.into() => {
+                Key { bytes, hash: self.request.key_hash }
+            }
+            1.. if index == self.request.member_index.into() => {
+                Key { bytes, hash: self.request.member_hash }
+            }
+            _ => Key::new(bytes),
         }
     }
 

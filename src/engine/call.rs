@@ -10,7 +10,6 @@ use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::link::{Outbound, Request};
 use crate::resp::{ArgBuffer, Protocol, Writer};
-use crate::sys::clock::Ticks;
 use crate::types::{Key, Value};
 
 const NO_AUTH: Error = Error::fixed("NOAUTH Authentication required.");
@@ -35,7 +34,7 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     /// Handles a request from a client: refuses it, queues it, or runs it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn handle(&mut self, buffer: &ArgBuffer, request: &Request) {
         let (args, start) = (Args::new(buffer, request), self.reply.mark());
         let command = self.server.commands.resolve(request.command, *args);
@@ -54,7 +53,7 @@ impl Call<'_> {
     }
 
     /// The checks before a command runs, in the order in which Redis makes them.
-    #[inline]
+    #[inline(always)]
     fn admit(&self, command: &Registered, args: Args<'_>) -> Result<()> {
         let (spec, client, config) = (&command.spec, &self.client, &self.server.config);
         if !spec.accepts(args.len()) {
@@ -94,9 +93,9 @@ impl Call<'_> {
         self.server.reply_error(self.reply, &error);
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, command: &Registered, args: Args<'_>) {
-        let (started, start) = (self.server.stopwatch, self.reply.mark());
+        let (started, start) = (self.server.stopwatch.nanos(), self.reply.mark());
         let repeated = self.client.is_blocked();
         self.db.select(self.client.db);
         self.server.listen_to(self.db);
@@ -109,9 +108,8 @@ impl Call<'_> {
         }
         self.server.settle(self.db);
 
-        self.server.stopwatch = Ticks::now();
         let stats = &mut self.server.stats.commands[command.id.index()];
-        stats.nanos += self.server.stopwatch.nanos_since(started);
+        stats.nanos += self.server.stopwatch.lap() - started;
         stats.failed += u64::from(outcome.is_err());
         if !repeated {
             stats.calls += 1;

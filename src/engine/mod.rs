@@ -29,7 +29,7 @@ pub use client::{Client, ReplyMode};
 pub use clients::Session;
 pub use command::{Access, Categories, Command, Family, Handler, Keys, flags};
 pub use error::{Error, Result};
-pub use prefetch::Prefetcher;
+pub use prefetch::{PREFETCH_WINDOW, prefetch};
 pub use pubsub::Topic;
 pub use registry::{QUOTED, Registered, Registry, clip};
 pub use server::{Facts, Server, net_settings};

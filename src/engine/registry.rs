@@ -88,7 +88,7 @@ impl Registry {
     }
 
     /// Finds what a request runs, given the command that its first argument names.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(
         &self,
         command: Option<CommandId>,
@@ -98,6 +98,14 @@ impl Registry {
         if command.subcommands.is_empty() || argv.len() == 1 {
             return Ok(command);
         }
+        self.resolve_subcommand(command, argv)
+    }
+
+    fn resolve_subcommand(
+        &self,
+        command: &Registered,
+        argv: Argv<'_>,
+    ) -> Result<&Registered, Error> {
         let named = |sub: &&Registered| sub.spec.name.as_bytes().eq_ignore_ascii_case(argv.get(1));
         self.subcommands(command).iter().find(named).ok_or_else(|| {
             let hint = format!("'. Try {} HELP.", command.spec.name.to_uppercase());

@@ -14,7 +14,10 @@ use crate::keyspace::{Event, Keyspace};
 use crate::link::{ConnId, NetSettings, Outbound, Replies, Sender, Traffic};
 use crate::net::Backend;
 use crate::resp::{Limits, Writer};
-use crate::sys::clock::Ticks;
+use crate::sys::clock::{Stopwatch, UnixMillis};
+
+/// The wall clock is read again once commands have run for this long.
+const CLOCK_STALE_NANOS: u64 = 100_000;
 
 /// What was settled at start.
 pub struct Facts {
@@ -45,7 +48,9 @@ pub struct Server {
     /// Clients that have parked requests and are free to run them.
     pub(super) resumable: std::collections::VecDeque<ConnId>,
     /// When the last command ended, which is when the next one starts.
-    pub(super) stopwatch: Ticks,
+    pub(super) stopwatch: Stopwatch,
+    /// The time on the stopwatch when the wall clock is next to be read.
+    clock_stale: u64,
 }
 
 pub fn net_settings(config: &Config) -> NetSettings {
@@ -78,7 +83,8 @@ impl Server {
             active_expiry: true,
             shutting_down: false,
             resumable: Default::default(),
-            stopwatch: Ticks::now(),
+            stopwatch: Stopwatch::default(),
+            clock_stale: 0,
         }
     }
 
@@ -105,6 +111,20 @@ impl Server {
         reply.error(error.text());
     }
 
+    /// Call before running commands after a pause.
+    pub(super) fn read_clock(&mut self, keyspace: &mut Keyspace) {
+        keyspace.set_now(UnixMillis::now());
+        self.clock_stale = self.stopwatch.lap() + CLOCK_STALE_NANOS;
+    }
+
+    /// Call between commands.
+    #[inline]
+    pub(super) fn keep_time(&mut self, keyspace: &mut Keyspace) {
+        if self.stopwatch.nanos() > self.clock_stale {
+            self.read_clock(keyspace);
+        }
+    }
+
     /// Has the keyspace record its changes only if someone could care.
     #[inline]
     pub(super) fn listen_to(&self, keyspace: &mut Keyspace) {
@@ -115,11 +135,14 @@ impl Server {
     }
 
     /// Acts on the changes that the keyspace has recorded. This is the one place that does.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, keyspace: &mut Keyspace) {
-        if keyspace.ledger.journal.is_empty() {
-            return;
+        if !keyspace.ledger.journal.is_empty() {
+            self.act_on_journal(keyspace);
         }
+    }
+
+    fn act_on_journal(&mut self, keyspace: &mut Keyspace) {
         keyspace.ledger.journal.drain(|change| {
             if !matches!(change.event, Event::KeyMiss | Event::New) {
                 self.watches.touch(change.db, change.key);

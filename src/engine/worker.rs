@@ -6,18 +6,15 @@ use std::time::Duration;
 
 use super::client::Ending;
 use super::housekeeping::Housekeeping;
-use super::prefetch::Prefetcher;
+use super::prefetch::{PREFETCH_WINDOW, prefetch};
 use super::{Call, Client, Error, Server, Session};
 use crate::keyspace::Keyspace;
 use crate::link::{CloseReason, ConnId, Inbound, Outbound, Peer, Receiver, Request, Requests};
 use crate::resp::ArgBuffer;
-use crate::sys::clock::{Ticks, UnixMillis};
 use crate::types::Key;
 
-/// The wall clock is read again once commands have run for this long.
-const CLOCK_STALE_NANOS: u64 = 100_000;
 /// The parked requests one client may run before others get their turn.
-const PARKED_PER_TURN: usize = 1024;
+const PARKED_PER_TURN: usize = PREFETCH_WINDOW;
 
 const TOO_MANY_CLIENTS: Error = Error::fixed("ERR max number of clients reached");
 const DENIED: Error = Error::fixed(
@@ -31,9 +28,7 @@ pub struct Worker {
     pub(super) keyspace: Keyspace,
     pub(super) server: Server,
     inboxes: Vec<Receiver<Requests>>,
-    prefetcher: Prefetcher,
     housekeeping: Housekeeping,
-    clock_read: Ticks,
     last_client_id: u64,
     network_told: bool,
 }
@@ -44,9 +39,7 @@ impl Worker {
             keyspace,
             server,
             inboxes,
-            prefetcher: Prefetcher::default(),
             housekeeping: Housekeeping::new(),
-            clock_read: Ticks::now(),
             last_client_id: 0,
             network_told: false,
         }
@@ -104,25 +97,21 @@ impl Worker {
         self.server.clients.flush()
     }
 
-    fn read_clock(&mut self) {
-        self.keyspace.set_now(UnixMillis::now());
-        self.server.stopwatch = Ticks::now();
-        self.clock_read = self.server.stopwatch;
-    }
-
     fn run_batch(&mut self, batch: &Requests) {
-        let clients = &self.server.clients;
-        let requests = batch.messages.iter().map(|(conn, message)| match message {
-            Inbound::Request(request) => Some((clients.get(*conn)?.client.db, request)),
-            _ => None,
-        });
-        self.prefetcher.start(&self.keyspace, requests);
-        self.read_clock();
-
-        for (index, (conn, message)) in batch.messages.iter().enumerate() {
-            self.prefetcher.before(&self.keyspace, index);
+        // A lone request has nothing to overlap with.
+        if batch.requests.len() > 1 {
+            let runs = batch.messages.iter().filter_map(|(conn, message)| {
+                let Inbound::Requests(run) = message else { return None };
+                Some((self.server.clients.get(*conn)?.client.db, &batch.requests[run.clone()]))
+            });
+            prefetch(&self.keyspace, runs);
+        }
+        self.server.read_clock(&mut self.keyspace);
+        for (conn, message) in &batch.messages {
             match message {
-                Inbound::Request(request) => self.receive(*conn, &batch.args, request),
+                Inbound::Requests(run) => {
+                    self.receive(*conn, &batch.args, &batch.requests[run.clone()])
+                }
                 Inbound::Opened(peer) => self.open(*conn, peer.clone()),
                 Inbound::Malformed(error) => self.end_input(*conn, Ending::Malformed(*error)),
                 Inbound::Closed(CloseReason::EndOfInput) => {
@@ -157,42 +146,57 @@ impl Worker {
         }
     }
 
-    #[inline]
-    fn receive(&mut self, conn: ConnId, buffer: &ArgBuffer, request: &Request) {
-        let Some(mut session) = self.server.clients.take(conn) else { return };
-        if !session.client.parked.is_empty() || !self.execute(&mut session, buffer, request) {
-            session.client.parked.push(buffer, request);
-        }
-        self.put_back(session);
-        if self.server.blocking.has_ready() {
+    fn receive(&mut self, conn: ConnId, buffer: &ArgBuffer, mut requests: &[Request]) {
+        while !requests.is_empty()
+            && let Some(mut session) = self.server.clients.take(conn)
+        {
+            if session.client.parked.is_empty() {
+                requests = &requests[self.execute(&mut session, buffer, requests)..];
+            }
+            if session.client.is_blocked() || !session.client.parked.is_empty() {
+                std::mem::take(&mut requests)
+                    .iter()
+                    .for_each(|request| session.client.parked.push(buffer, request));
+            }
+            self.put_back(session);
             self.serve_waiters();
         }
     }
 
-    /// Returns `false` if the command has blocked.
-    #[inline]
-    fn execute(&mut self, session: &mut Session, buffer: &ArgBuffer, request: &Request) -> bool {
+    /// Runs requests until one blocks, or the client must go back into the table because others are
+    /// to be served or it is to be closed. Returns how many have finished.
+    fn execute(
+        &mut self,
+        session: &mut Session,
+        buffer: &ArgBuffer,
+        requests: &[Request],
+    ) -> usize {
         if self.server.shutting_down {
-            return true;
-        }
-        if self.server.stopwatch.nanos_since(self.clock_read) > CLOCK_STALE_NANOS {
-            self.read_clock();
+            return requests.len();
         }
         let Session { client, reply, .. } = session;
-        client.last_active = self.keyspace.now();
         self.server.clients.running = Some(client.conn);
-        self.server.clients.deferred.protocol = reply.protocol;
-
         let (db, server) = (&mut self.keyspace, &mut self.server);
-        let mut call = Call { db, reply, client, server, nested: false, waiting: false };
-        call.handle(buffer, request);
-        let finished = !call.waiting;
-
-        let clients = &mut self.server.clients;
-        clients.running = None;
-        if !clients.deferred.rope.is_empty() {
-            reply.rope.append(&std::mem::take(&mut clients.deferred.rope));
+        let mut cx = Call { db, reply, client, server, nested: false, waiting: false };
+        let mut finished = 0;
+        for request in requests {
+            cx.server.keep_time(cx.db);
+            cx.client.last_active = cx.db.now();
+            cx.server.clients.deferred.protocol = cx.reply.protocol;
+            cx.handle(buffer, request);
+            let deferred = &mut cx.server.clients.deferred.rope;
+            if !deferred.is_empty() {
+                cx.reply.rope.append(&std::mem::take(deferred));
+            }
+            if cx.waiting {
+                break;
+            }
+            finished += 1;
+            if cx.client.quitting || cx.server.shutting_down || cx.server.blocking.has_ready() {
+                break;
+            }
         }
+        self.server.clients.running = None;
         finished
     }
 
@@ -239,31 +243,30 @@ impl Worker {
         self.server.kill(conn);
     }
 
-    /// Runs a client's first parked request. Returns `false` if it has blocked.
-    fn execute_parked(&mut self, session: &mut Session) -> bool {
+    /// Runs up to `most` of a client's parked requests, and returns how many have finished.
+    fn execute_parked(&mut self, session: &mut Session, most: usize) -> usize {
         let parked = std::mem::take(&mut session.client.parked);
-        let finished = self.execute(session, parked.args(), &parked.requests()[0]);
+        let requests = &parked.requests()[..parked.len().min(most)];
+        prefetch(&self.keyspace, std::iter::once((session.client.db, requests)));
+        let finished = self.execute(session, parked.args(), requests);
         session.client.parked = parked;
         finished
     }
 
     /// Runs some of the requests that a client sent while it was blocked.
     fn resume(&mut self, conn: ConnId) {
-        self.read_clock();
-        for _ in 0..PARKED_PER_TURN {
-            let Some(mut session) = self.server.clients.take(conn) else { return };
-            session.client.last_active = self.keyspace.now();
-            let can_run = !session.client.parked.is_empty() && !session.client.is_blocked();
-            if can_run && self.execute_parked(&mut session) {
-                session.client.parked.advance(1);
-            }
-            self.put_back(session);
-            self.serve_waiters();
-            if !can_run {
-                return;
-            }
+        let Some(mut session) = self.server.clients.take(conn) else { return };
+        self.server.read_clock(&mut self.keyspace);
+        session.client.last_active = self.keyspace.now();
+        if !session.client.is_blocked() {
+            let finished = self.execute_parked(&mut session, PARKED_PER_TURN);
+            session.client.parked.advance(finished);
         }
-        self.server.resumable.push_back(conn);
+        if !session.client.is_blocked() && !session.client.parked.is_empty() {
+            self.server.resumable.push_back(conn);
+        }
+        self.put_back(session);
+        self.serve_waiters();
     }
 
     /// Runs the commands that wait for keys which now hold something. Those may fill further keys.
@@ -276,7 +279,7 @@ impl Worker {
             {
                 ticket = waiter.0;
                 let Some(mut session) = self.server.clients.take(waiter.1) else { continue };
-                if self.execute_parked(&mut session) {
+                if self.execute_parked(&mut session, 1) == 1 {
                     self.server.end_wait(&mut session);
                 }
                 self.put_back(session);

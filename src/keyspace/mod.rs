@@ -106,7 +106,7 @@ impl Keyspace {
     }
 
     /// The selected database as it is, expired keys included.
-    #[inline]
+    #[inline(always)]
     pub fn current(&self) -> &Dictionary {
         &self.dbs[self.selected]
     }
@@ -117,7 +117,7 @@ impl Keyspace {
     }
 
     /// Finds a live key, and with `touch` counts that as a use of it.
-    #[inline]
+    #[inline(always)]
     fn locate(&mut self, key: Key<'_>, touch: bool) -> Option<Position> {
         let keys = &mut self.dbs[self.selected];
         let (position, entry) = keys.find(key)?;

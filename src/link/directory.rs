@@ -28,46 +28,91 @@ pub struct Route {
     pub member: u8,
 }
 
-const SLOT_BITS: u32 = 11;
+const SLOT_BITS: u32 = 10;
 
 /// Open addressing, kept sparse so that a name nearly always sits in its first slot.
 pub struct Directory {
-    slots: Box<[Option<Route>; 1 << SLOT_BITS]>,
+    slots: Box<[Option<Slot>; 1 << SLOT_BITS]>,
 }
 
-/// Hashes the length and four of the letters, in any case.
-#[inline]
-fn first_slot(name: &[u8]) -> usize {
-    let sample = match *name {
-        [first, second, ..] => [first, second, name[name.len() / 2], name[name.len() - 1]],
-        _ => [0; 4],
-    };
-    let mixed = (u32::from_le_bytes(sample) | 0x2020_2020).wrapping_add(name.len() as u32);
-    (mixed.wrapping_mul(0x9e37_79b1) >> (32 - SLOT_BITS)) as usize
+#[derive(Clone, Copy)]
+struct Slot {
+    route: Route,
+    /// The name, packed, and the bits in it that tell upper case from lower.
+    packed: u64,
+    case_bits: u64,
+}
+
+/// Packs a name into a word: all of one up to eight bytes, and the two ends of a longer one.
+#[inline(always)]
+fn pack(name: &[u8]) -> u64 {
+    match (name.first_chunk(), name.last_chunk(), name) {
+        (Some(&first), Some(&last), _) => {
+            u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last))
+        }
+        (_, _, &[first, second, third]) => u32::from_le_bytes([first, second, third, 0]).into(),
+        _ => name.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte)),
+    }
+}
+
+#[inline(always)]
+fn first_slot(packed: u64) -> usize {
+    let any_case = packed | u64::from_le_bytes([0x20; 8]);
+    (any_case.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize
 }
 
 impl Directory {
     pub fn new(routes: impl Iterator<Item = Route>) -> Self {
         let mut slots = Box::new([None; 1 << SLOT_BITS]);
         for route in routes {
-            let mut slot = first_slot(route.name.as_bytes());
-            while slots[slot].is_some() {
-                slot = (slot + 1) % slots.len();
+            let packed = pack(route.name.as_bytes());
+            let case_bits = packed ^ pack(route.name.to_ascii_uppercase().as_bytes());
+            let mut index = first_slot(packed);
+            while slots[index].is_some() {
+                index = (index + 1) % slots.len();
             }
-            slots[slot] = Some(route);
+            slots[index] = Some(Slot { route, packed, case_bits });
         }
         Self { slots }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, name: &[u8]) -> Option<&Route> {
-        let mut slot = first_slot(name);
+        let packed = pack(name);
+        let mut index = first_slot(packed);
         loop {
-            let route = self.slots[slot].as_ref()?;
-            if route.name.as_bytes().eq_ignore_ascii_case(name) {
-                return Some(route);
+            let slot = self.slots[index].as_ref()?;
+            let known = slot.route.name.as_bytes();
+            if packed | slot.case_bits == slot.packed
+                && name.len() == known.len()
+                && (name.len() <= size_of::<u64>() || name.eq_ignore_ascii_case(known))
+            {
+                return Some(&slot.route);
             }
-            slot = (slot + 1) % self.slots.len();
+            index = (index + 1) % self.slots.len();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_letter_case_may_differ() {
+        let names = ["a", "do", "get", "sort_ro", "zrangebyscore", "zrandmemcore"];
+        let route =
+            |(index, name)| Route { name, command: CommandId::new(index), key: 0, member: 0 };
+        let directory = Directory::new(names.into_iter().enumerate().map(route));
+        for name in names {
+            for place in 0..name.len() {
+                for byte in 0..=u8::MAX {
+                    let mut sent = name.to_uppercase().into_bytes();
+                    sent[place] = byte;
+                    let expected = sent.eq_ignore_ascii_case(name.as_bytes()).then_some(name);
+                    assert_eq!(directory.find(&sent).map(|route| route.name), expected);
+                }
+            }
         }
     }
 }

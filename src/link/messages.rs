@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Batch, CommandId, Directory};
 use crate::config::OutputLimit;
-use crate::resp::{ArgBuffer, Limits, ParseError, Rope};
+use crate::resp::{ArgBuffer, Argv, Limits, ParseError, Parser, Rope};
 use crate::types::Key;
 
 /// Slots are reused; the generation tells their occupants apart.
@@ -41,25 +41,28 @@ impl Request {
     pub fn resolve(buffer: &ArgBuffer, args: Range<usize>, directory: &Directory) -> Self {
         let argv = buffer.argv(args.clone());
         let route = directory.find(argv.get(0));
-        let hash = |index: u8| match index {
-            0 => 0,
-            _ => argv.try_get(index.into()).map_or(0, |arg| Key::new(arg).hash),
-        };
         let (key_index, member_index) = route.map_or((0, 0), |route| (route.key, route.member));
         Self {
             args,
             command: route.map(|route| route.command),
             key_index,
             member_index,
-            key_hash: hash(key_index),
-            member_hash: hash(member_index),
+            key_hash: hash_of(argv, key_index),
+            member_hash: hash_of(argv, member_index),
         }
     }
 }
 
+#[inline(always)]
+fn hash_of(argv: Argv<'_>, index: u8) -> u64 {
+    let index = usize::from(index);
+    if (1..argv.len()).contains(&index) { Key::new(argv.get(index)).hash } else { 0 }
+}
+
 pub enum Inbound {
     Opened(Arc<Peer>),
-    Request(Request),
+    /// These of the batch's requests.
+    Requests(Range<usize>),
     Malformed(ParseError),
     Closed(CloseReason),
 }
@@ -72,28 +75,59 @@ pub enum CloseReason {
     OutputLimit,
 }
 
+/// What a network core needs to turn bytes into requests.
+pub struct Intake {
+    pub directory: Arc<Directory>,
+    pub limits: Limits,
+}
+
 /// A batch from a network core to the worker.
 #[derive(Default)]
 pub struct Requests {
     pub args: ArgBuffer,
+    pub requests: Vec<Request>,
     pub messages: Vec<(ConnId, Inbound)>,
 }
 
 impl Requests {
-    const MAX_MESSAGES: usize = 256;
+    pub const MAX_REQUESTS: usize = 256;
     const MAX_SIZE: usize = 64 * 1024;
 
-    /// Adds the request whose arguments are at `args`.
-    #[inline(always)]
-    pub fn add(&mut self, conn: ConnId, args: Range<usize>, directory: &Directory) {
-        // Unlike `push`, this makes room first and so builds the message in place.
-        let resolve = || (conn, Inbound::Request(Request::resolve(&self.args, args, directory)));
-        self.messages.extend(std::iter::once_with(resolve));
+    /// Takes requests from `input` until it is used up, the batch is full, or there are `most`.
+    /// Returns their number.
+    #[inline]
+    pub fn parse(
+        &mut self,
+        conn: ConnId,
+        parser: &mut Parser,
+        input: &mut &[u8],
+        most: usize,
+        intake: &Intake,
+    ) -> Result<usize, ParseError> {
+        let (start, mut rest) = (self.requests.len(), *input);
+        let end = (start + most).min(Self::MAX_REQUESTS);
+        let outcome = loop {
+            if rest.is_empty() || self.requests.len() >= end {
+                break Ok(());
+            }
+            match parser.next(&mut rest, &mut self.args, intake.limits) {
+                Ok(Some(args)) => {
+                    self.requests.push(Request::resolve(&self.args, args, &intake.directory))
+                }
+                other => break other.map(drop),
+            }
+        };
+        *input = rest;
+        let parsed = start..self.requests.len();
+        if !parsed.is_empty() {
+            self.messages.push((conn, Inbound::Requests(parsed.clone())));
+        }
+        outcome.map(|()| parsed.len())
     }
 
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.messages.len() >= Self::MAX_MESSAGES || self.args.size() >= Self::MAX_SIZE
+        self.requests.len() >= Self::MAX_REQUESTS || self.args.size() >= Self::MAX_SIZE
     }
 }
 
@@ -103,9 +137,10 @@ impl Batch for Requests {
     }
 
     fn recycle(&mut self) {
-        self.args.recycle(4 * Self::MAX_SIZE);
+        self.args.recycle(8 * Self::MAX_SIZE);
+        self.requests.clear();
         self.messages.clear();
-        self.messages.shrink_to(2 * Self::MAX_MESSAGES);
+        self.messages.shrink_to(2 * Self::MAX_REQUESTS);
     }
 }
 

@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
@@ -11,10 +10,8 @@ use socket2::Socket;
 
 use super::connection::{Connection, Phase};
 use super::{Arrivals, Parts};
-use crate::link::{
-    CloseReason, ConnId, Directory, Inbound, NetEnd, NetSettings, Outbound,
-};
-use crate::resp::{Limits, Parser, RopePool};
+use crate::link::{CloseReason, ConnId, Inbound, Intake, NetEnd, NetSettings, Outbound};
+use crate::resp::{Parser, RopePool};
 
 /// The requests one connection may pass on before every other has had its chance.
 const REQUESTS_PER_TURN: usize = 1024;
@@ -44,8 +41,7 @@ pub struct Connections {
 /// The way to the worker.
 struct Uplink {
     link: NetEnd,
-    directory: Arc<Directory>,
-    limits: Limits,
+    intake: Intake,
     turn: u64,
 }
 
@@ -72,13 +68,10 @@ impl Uplink {
             && self.has_room()
         {
             let Some(parser) = &mut connection.parser else { break };
-            let args = &mut self.link.requests.batch.args;
-            match parser.next(&mut rest, args, self.limits) {
-                Ok(None) => {}
-                Ok(Some(range)) => {
-                    self.link.requests.batch.add(connection.id, range, &self.directory);
-                    connection.requests_this_turn += 1;
-                }
+            let most = REQUESTS_PER_TURN - connection.requests_this_turn;
+            let batch = &mut self.link.requests.batch;
+            match batch.parse(connection.id, parser, &mut rest, most, &self.intake) {
+                Ok(count) => connection.requests_this_turn += count,
                 Err(error) => {
                     self.tell(connection.id, Inbound::Malformed(error));
                     connection.parser = None;
@@ -101,7 +94,7 @@ impl Connections {
             waiting: VecDeque::new(),
             on_the_clock: BTreeSet::new(),
             last_tick: Instant::now(),
-            uplink: Uplink { link, directory, limits: settings.limits, turn: 0 },
+            uplink: Uplink { link, intake: Intake { directory, limits: settings.limits }, turn: 0 },
             arrivals,
             ropes: RopePool::default(),
             stopping: false,
@@ -272,7 +265,7 @@ impl Connections {
     }
 
     fn configure(&mut self, settings: NetSettings) {
-        self.uplink.limits = settings.limits;
+        self.uplink.intake.limits = settings.limits;
         for listener in self.arrivals.listeners() {
             if let Err(error) = listener.set_keepalive(settings.keepalive_seconds) {
                 tracing::warn!("Cannot set tcp-keepalive on {listener}: {error}");

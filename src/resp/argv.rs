@@ -38,14 +38,15 @@ impl ArgBuffer {
         self.spans.len() * size_of::<Span>() + self.bytes.len() + self.long_bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn argv(&self, range: Range<usize>) -> Argv<'_> {
         Argv { buffer: self, spans: &self.spans[range] }
     }
 
     pub fn push(&mut self, arg: Blob<'_>) {
         if arg.len() < Blob::LONG {
-            self.push_prefix(&arg, arg.len());
+            self.spans.push(Span { start: self.bytes.len(), len: arg.len() });
+            self.bytes.extend_from_slice(&arg);
         } else {
             self.spans.push(Span { start: self.long.len(), len: arg.len() });
             self.long.push(arg.to_shared());
@@ -53,19 +54,32 @@ impl ArgBuffer {
         }
     }
 
-    /// Adds the first `len` bytes of `input`, which must be fewer than [`Blob::LONG`].
+    /// Takes a request off the front of `input` if it is of the usual kind: all there, well
+    /// formed, and with no long argument. It is copied in one piece, framing and all.
     #[inline(always)]
-    pub(super) fn push_prefix(&mut self, input: &[u8], len: usize) {
-        let start = self.bytes.len();
-        self.spans.push(Span { start, len });
-        // A copy of fixed size is two moves; one of variable size is a call.
-        match input.first_chunk::<32>() {
-            Some(chunk) if len <= chunk.len() => {
-                self.bytes.extend_from_slice(chunk);
-                self.bytes.truncate(start + len);
+    pub(super) fn take_plain_request(
+        &mut self,
+        input: &mut &[u8],
+        longest: usize,
+    ) -> Option<Range<usize>> {
+        let (first, longest) = (self.spans.len(), longest.min(Blob::LONG - 1));
+        let end_of_input = self.bytes.len() + input.len();
+        let mut scan = || {
+            let (count, mut rest) = short_header(input, b'*').filter(|(count, _)| *count > 0)?;
+            for _ in 0..count {
+                let (len, body) = short_header(rest, b'$').filter(|(len, _)| *len <= longest)?;
+                rest = body.get(len + 2..)?;
+                self.spans.push(Span { start: end_of_input - body.len(), len });
             }
-            _ => self.bytes.extend_from_slice(&input[..len]),
-        }
+            Some(rest)
+        };
+        let Some(rest) = scan() else {
+            self.spans.truncate(first);
+            return None;
+        };
+        self.bytes.extend_from_slice(&input[..input.len() - rest.len()]);
+        *input = rest;
+        Some(first..self.spans.len())
     }
 
     /// Adds a request and returns where its arguments are.
@@ -99,6 +113,26 @@ impl ArgBuffer {
     }
 }
 
+/// Reads `marker`, a number of up to four digits, and CRLF. Returns the number and what follows.
+#[inline(always)]
+fn short_header(input: &[u8], marker: u8) -> Option<(usize, &[u8])> {
+    let digit = |byte: &u8| usize::from(byte - b'0');
+    match input {
+        [first, ..] if *first != marker => None,
+        [_, ones @ b'0'..=b'9', b'\r', b'\n', rest @ ..] => Some((digit(ones), rest)),
+        [_, leading @ b'1'..=b'9', more @ ..] => {
+            let (mut number, mut rest) = (digit(leading), more);
+            while let [next @ b'0'..=b'9', more @ ..] = rest
+                && number < 1000
+            {
+                (number, rest) = (number * 10 + digit(next), more);
+            }
+            Some((number, rest.strip_prefix(b"\r\n")?))
+        }
+        _ => None,
+    }
+}
+
 /// The arguments of one request. The command's name is argument 0.
 #[derive(Clone, Copy)]
 pub struct Argv<'a> {
@@ -117,7 +151,7 @@ impl<'a> Argv<'a> {
     }
 
     /// An argument that is to be stored or sent on. Panics if there is none at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn blob(self, index: usize) -> Blob<'a> {
         let Span { start, len } = self.spans[index];
         if len < Blob::LONG {
@@ -128,12 +162,12 @@ impl<'a> Argv<'a> {
     }
 
     /// Panics if there is no argument at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, index: usize) -> &'a [u8] {
         self.blob(index).as_slice()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn try_get(self, index: usize) -> Option<&'a [u8]> {
         (index < self.len()).then(|| self.get(index))
     }

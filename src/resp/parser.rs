@@ -1,6 +1,6 @@
 //! Turns a connection's bytes into requests, however they are cut up.
 //!
-//! Every byte offered is consumed and looked at once. A request that arrives whole goes straight
+//! Every byte offered is consumed, and looked at twice at most. A request that arrives whole goes straight
 //! into the caller's buffer; only one that is cut short is kept here. Memory follows the bytes
 //! received, never a length that a header announces.
 
@@ -75,6 +75,22 @@ impl Parser {
         out: &mut ArgBuffer,
         limits: Limits,
     ) -> Result<Option<Range<usize>>> {
+        if self.progress.is_between_requests()
+            && let Some(request) = out.take_plain_request(input, limits.bulk)
+        {
+            return Ok(Some(request));
+        }
+        self.next_in_steps(input, out, limits)
+    }
+
+    /// Handles any input at all, and is the only judge of what is malformed.
+    #[inline(never)]
+    fn next_in_steps(
+        &mut self,
+        input: &mut &[u8],
+        out: &mut ArgBuffer,
+        limits: Limits,
+    ) -> Result<Option<Range<usize>>> {
         let start = out.len();
         while !input.is_empty() {
             let resumed = !self.held.is_empty();
@@ -136,8 +152,12 @@ struct Body {
 }
 
 impl Progress {
+    #[inline]
+    fn is_between_requests(&self) -> bool {
+        self.args_left == 0 && self.piece.is_empty()
+    }
+
     /// Returns `true` at the end of a request, and `false` at the end of `input`.
-    #[inline(always)]
     fn advance(&mut self, input: &mut &[u8], args: &mut ArgBuffer, limits: Limits) -> Result<bool> {
         if self.args_left == 0 {
             if self.piece.first().or(input.first()) != Some(&b'*') {
@@ -158,7 +178,6 @@ impl Progress {
         Ok(true)
     }
 
-    #[inline(always)]
     fn argument(
         &mut self,
         input: &mut &[u8],
@@ -173,17 +192,10 @@ impl Progress {
         if len > limits.bulk {
             return Err(ParseError::InvalidBulkLength);
         }
-        match input.get(len + 2..) {
-            Some(rest) if len < Blob::LONG => {
-                args.push_prefix(input, len);
-                *input = rest;
-                Ok(true)
-            }
-            _ => Ok(self.collect(Body { len, left: len + 2 }, input, args)),
-        }
+        Ok(self.collect(Body { len, left: len + 2 }, input, args))
     }
 
-    /// Gathers an argument that is long or cut short. A long one stays in this allocation for good.
+    /// Gathers an argument. A long one stays in this allocation for good.
     fn collect(&mut self, body: Body, input: &mut &[u8], args: &mut ArgBuffer) -> bool {
         let (arrived, rest) = input.split_at(body.left.min(input.len()));
         *input = rest;
@@ -209,23 +221,7 @@ impl Progress {
     }
 
     /// Reads `marker`, a number, and a line end.
-    #[inline(always)]
     fn header(&mut self, input: &mut &[u8], marker: u8) -> Result<Option<i64>> {
-        let digit = |byte: &u8| i64::from(byte - b'0');
-        if self.piece.is_empty() && input.first() == Some(&marker) {
-            if let [_, ones @ b'0'..=b'9', b'\r', _, rest @ ..] = input {
-                *input = rest;
-                return Ok(Some(digit(ones)));
-            }
-            if let [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', _, rest @ ..] = input {
-                *input = rest;
-                return Ok(Some(digit(tens) * 10 + digit(ones)));
-            }
-        }
-        self.any_header(input, marker)
-    }
-
-    fn any_header(&mut self, input: &mut &[u8], marker: u8) -> Result<Option<i64>> {
         let (too_long, invalid) = match marker {
             b'*' => (ParseError::LongArrayHeader, ParseError::InvalidArrayLength),
             _ => (ParseError::LongBulkHeader, ParseError::InvalidBulkLength),

@@ -94,7 +94,7 @@ impl Writer {
     }
 
     /// A bulk string that is shared rather than copied, where it can be.
-    #[inline]
+    #[inline(always)]
     pub fn blob(&mut self, value: Blob<'_>) {
         match value {
             Blob::Shared(value) if value.len() >= Blob::LONG => {
@@ -106,7 +106,7 @@ impl Writer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn blob_or_nil(&mut self, value: Option<Blob<'_>>) {
         match value {
             Some(value) => self.blob(value),

@@ -37,12 +37,41 @@ impl Ticks {
         Self(COUNTER.raw())
     }
 
+    pub fn elapsed(self) -> Duration {
+        COUNTER.delta(self.0, COUNTER.raw())
+    }
+}
+
+/// Times one command after another, with one reading of the counter for each.
+pub struct Stopwatch {
+    counter: quanta::Clock,
+    last: u64,
+    /// In 32.32 fixed point.
+    nanos_per_tick: u64,
+    nanos: u64,
+}
+
+impl Default for Stopwatch {
+    fn default() -> Self {
+        let counter = COUNTER.clone();
+        let nanos_per_tick = counter.delta_as_nanos(0, 1 << 32);
+        Self { last: counter.raw(), counter, nanos_per_tick, nanos: 0 }
+    }
+}
+
+impl Stopwatch {
+    /// The time on the watch at the last lap.
     #[inline]
-    pub fn nanos_since(self, earlier: Self) -> u64 {
-        COUNTER.delta_as_nanos(earlier.0, self.0)
+    pub fn nanos(&self) -> u64 {
+        self.nanos
     }
 
-    pub fn elapsed(self) -> Duration {
-        Duration::from_nanos(Self::now().nanos_since(self))
+    /// Returns the time on the watch now.
+    #[inline(always)]
+    pub fn lap(&mut self) -> u64 {
+        let now = self.counter.raw();
+        let ticks = now.saturating_sub(std::mem::replace(&mut self.last, now));
+        self.nanos += ((u128::from(ticks) * u128::from(self.nanos_per_tick)) >> 32) as u64;
+        self.nanos
     }
 }

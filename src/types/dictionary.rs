@@ -7,7 +7,7 @@ use std::ops::Deref;
 
 use super::Entry;
 use super::deadlines::Deadlines;
-use super::table::{Position, Prefetch, Table};
+use super::table::{Position, Table};
 use crate::sys::clock::UnixMillis;
 
 /// Reading goes through `Deref`; changes go through the methods here, which keep the index right.
@@ -110,12 +110,10 @@ impl Dictionary {
         self.index(position);
     }
 
-    #[inline(always)]
-    pub fn prefetch(&self, hash: u64, step: Prefetch) {
-        self.table.prefetch(hash, step);
-        if step == Prefetch::Bucket && self.volatile > 0 {
-            self.deadlines.prefetch(self.table.bucket_of(hash));
-        }
+    /// Prefetches what giving the entry of this hash a deadline would touch.
+    #[inline]
+    pub fn prefetch_deadline(&self, hash: u64) {
+        self.deadlines.prefetch(self.table.bucket_of(hash));
     }
 
     /// Visits one bucket that may hold something due, or returns `false` if there is none. Calls

@@ -74,7 +74,7 @@ impl Str {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn blob(&self) -> Blob<'_> {
         match self.0.object::<Long>() {
             Some(long) => Blob::Shared(&long.bytes),

@@ -69,22 +69,15 @@ impl<T: Item> Bucket<T> {
         self.likely_here(tag).or_else(|| self.next.as_deref()?.likely_here(tag))
     }
 
-    /// Prefetches the items of this line that may have `tag`. Returns whether there are any.
-    #[inline]
-    pub fn prefetch_matches(&self, tag: u8) -> bool {
-        let matches = self.candidates(tag).filter_map(|slot| self.slots[slot].as_ref());
-        matches.inspect(|item| item.prefetch()).count() > 0
-    }
-
-    /// Does for the next line what [`Bucket::prefetch_matches`] could not do for this one.
-    #[inline]
-    pub fn prefetch_overflow_matches(&self, tag: u8) {
-        if self.candidates(tag).next().is_none()
-            && let Some(next) = self.next.as_deref()
-            && !next.prefetch_matches(tag)
-        {
-            next.prefetch_overflow();
+    /// Prefetches the first item of this line that may have `tag`. If there is none, prefetches and
+    /// returns the next line.
+    #[inline(always)]
+    pub fn prefetch_match(&self, tag: u8) -> Option<&Self> {
+        if let Some(item) = self.likely_here(tag) {
+            item.prefetch();
+            return None;
         }
+        self.next.as_deref().inspect(|&next| prefetch(next))
     }
 
     #[inline]
@@ -92,17 +85,10 @@ impl<T: Item> Bucket<T> {
         self.slots[self.candidates(tag).next()?].as_ref()
     }
 
-    #[inline]
-    pub fn prefetch_overflow(&self) {
-        if let Some(next) = self.next.as_deref() {
-            prefetch(next);
-        }
-    }
-
     /// Prefetches all that this line points to.
     pub fn prefetch_items(&self) {
         self.slots.iter().flatten().for_each(T::prefetch);
-        self.prefetch_overflow();
+        self.next.iter().for_each(|next| prefetch(&raw const **next));
     }
 
     #[inline]

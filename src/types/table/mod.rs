@@ -51,6 +51,20 @@ impl Prefetch {
     pub const STEPS: [Self; 3] = [Self::Bucket, Self::Item, Self::Overflow];
 }
 
+/// A lookup that is waiting for a line of its bucket to be loaded.
+pub struct Probe<'a, T> {
+    line: &'a Bucket<T>,
+    tag: u8,
+}
+
+impl<T: Item> Probe<'_, T> {
+    /// Prefetches what the lookup reads next. Returns a probe if there is more to come after that.
+    #[inline(always)]
+    pub fn step(&self) -> Option<Self> {
+        self.line.prefetch_match(self.tag).map(|line| Self { line, tag: self.tag })
+    }
+}
+
 pub struct Table<T> {
     segments: Vec<SlabVec<Bucket<T>>>,
     buckets: usize,
@@ -198,13 +212,21 @@ impl<T: Item> Table<T> {
 
     #[inline(always)]
     pub fn prefetch(&self, hash: u64, step: Prefetch) {
-        let bucket = self.bucket(self.bucket_of(hash));
-        match step {
-            Prefetch::Bucket => prefetch(bucket),
-            Prefetch::Item if bucket.prefetch_matches(tag(hash)) => {}
-            Prefetch::Item => bucket.prefetch_overflow(),
-            Prefetch::Overflow => bucket.prefetch_overflow_matches(tag(hash)),
+        let probe = self.probe(hash);
+        if step != Prefetch::Bucket
+            && let Some(overflow) = probe.step()
+            && step == Prefetch::Overflow
+        {
+            overflow.step();
         }
+    }
+
+    /// Starts a lookup's prefetching, for a caller that can hold on to the table meanwhile.
+    #[inline(always)]
+    pub fn probe(&self, hash: u64) -> Probe<'_, T> {
+        let line = self.bucket(self.bucket_of(hash));
+        prefetch(line);
+        Probe { line, tag: tag(hash) }
     }
 
     /// The item that `hash` most likely belongs to, judged by its tag alone. Good for prefetching.
