@@ -71,7 +71,7 @@ impl<T: Batch> Sender<T> {
         if self.batch.is_empty() {
             return true;
         }
-        if self.full.is_full() && self.room.register(|| !self.full.is_full()) {
+        if !self.can_flush() {
             return false;
         }
         let next = self.spare.pop().unwrap_or_default();
@@ -81,9 +81,11 @@ impl<T: Batch> Sender<T> {
         true
     }
 
-    /// Whether [`Sender::flush`] would send something.
+    /// Whether [`Sender::flush`] would send something. If only room is lacking, this thread's bell
+    /// rings once there is some.
     pub fn can_flush(&self) -> bool {
-        !self.batch.is_empty() && !self.full.is_full()
+        let must_wait = || self.full.is_full() && self.room.register(|| !self.full.is_full());
+        !self.batch.is_empty() && !must_wait()
     }
 }
 
@@ -126,6 +128,20 @@ mod tests {
             bell.wait(Duration::MAX);
             bell.awake();
         }
+    }
+
+    #[test]
+    fn a_sender_that_sleeps_on_an_unflushed_batch_is_woken_by_room() {
+        let bells = [(); 2].map(|()| Arc::new(Bell::new().unwrap()));
+        let (mut sender, mut receiver) = pipe::<Vec<usize>>(&bells[0], &bells[1]);
+        for number in 0..SLOTS {
+            sender.batch.push(number);
+            assert!(sender.flush());
+        }
+        sender.batch.push(SLOTS);
+        assert!(bells[0].may_sleep(|| sender.can_flush()));
+        receiver.receive();
+        assert_eq!(rustix::io::read(&*bells[0], &mut [0; 8]), Ok(8));
     }
 
     #[test]
