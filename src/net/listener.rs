@@ -5,7 +5,6 @@ use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use socket2::{Domain, SockAddr, Socket, TcpKeepalive, Type};
 
 use crate::config::Config;
 
-/// A killed server's io_uring holds on to its port for some milliseconds after the process is gone.
+/// A killed server's io_uring holds its addresses for some milliseconds after the process is gone.
 const BIND_ATTEMPTS: u32 = 50;
 const BIND_PAUSE: Duration = Duration::from_millis(10);
 
@@ -72,14 +71,7 @@ impl Listener {
         if address.is_ipv6() {
             socket.set_only_v6(true)?;
         }
-        let mut attempts = 1;
-        while let Err(error) = socket.bind(&address.into()) {
-            if error.kind() != ErrorKind::AddrInUse || attempts == BIND_ATTEMPTS {
-                return Err(error);
-            }
-            attempts += 1;
-            std::thread::sleep(BIND_PAUSE);
-        }
+        bind_patiently(|| socket.bind(&address.into()))?;
         let listener = Self { socket, address: Address::Tcp(address) };
         listener.set_keepalive(keepalive_seconds)?;
         listener.socket.listen(backlog)?;
@@ -87,13 +79,15 @@ impl Listener {
     }
 
     fn unix(path: &Path, backlog: i32, mode: u32) -> io::Result<Self> {
-        // Only a socket that nobody answers on is ours to replace.
-        let is_socket = fs::metadata(path).is_ok_and(|file| file.file_type().is_socket());
-        if is_socket && UnixStream::connect(path).is_err() {
-            fs::remove_file(path)?;
-        }
         let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-        socket.bind(&SockAddr::unix(path)?)?;
+        let address = SockAddr::unix(path)?;
+        bind_patiently(|| {
+            let is_socket = fs::metadata(path).is_ok_and(|file| file.file_type().is_socket());
+            if is_socket && is_abandoned(&address)? {
+                fs::remove_file(path)?;
+            }
+            socket.bind(&address)
+        })?;
         if mode != 0 {
             fs::set_permissions(path, Permissions::from_mode(mode))?;
         }
@@ -124,6 +118,22 @@ impl Listener {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+fn bind_patiently(bind: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    for _ in 1..BIND_ATTEMPTS {
+        match bind() {
+            Err(error) if error.kind() == ErrorKind::AddrInUse => std::thread::sleep(BIND_PAUSE),
+            outcome => return outcome,
+        }
+    }
+    bind()
+}
+
+/// Whether nobody listens on a Unix socket. A listener that is busy, or closed to us, still counts.
+fn is_abandoned(address: &SockAddr) -> io::Result<bool> {
+    let probe = Socket::new(Domain::UNIX, Type::STREAM.nonblocking(), None)?;
+    Ok(probe.connect(address).is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused))
 }
 
 /// Whether the machine lacks the address or its whole family.
