@@ -34,6 +34,8 @@ pub fn start(config: &Config) -> io::Result<()> {
         None => BoxMakeWriter::new(io::stdout),
     };
     let lines = tracing_subscriber::fmt::layer().with_target(false).log_internal_errors(false);
+    // Colours would come on by themselves in any build where another crate enables that feature.
+    let lines = lines.with_ansi(false);
     let filter = dynamic_filter_fn(|metadata, _| is_wanted(metadata));
     tracing_subscriber::registry().with(lines.with_writer(writer).with_filter(filter)).init();
     Ok(())
