@@ -34,6 +34,8 @@ pub struct Client {
     pub(super) parked: RequestQueue,
     /// What came after the last parked request.
     pub(super) ending: Option<Ending>,
+    /// The bytes in its connection's buffers when the search for idle clients last passed.
+    pub(super) buffered: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -90,6 +92,7 @@ impl Client {
             wait: None,
             parked: RequestQueue::default(),
             ending: None,
+            buffered: 0,
         }
     }
 

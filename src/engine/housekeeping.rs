@@ -67,11 +67,16 @@ impl Housekeeping {
             server.clients.ids_from(self.next_client_id).take(CLIENTS_PER_TICK).collect();
         self.next_client_id = some.get(CLIENTS_PER_TICK - 1).map_or(0, |(id, _)| id + 1);
         for (_, conn) in some {
-            let idle = server.clients.get(conn).is_some_and(|session| {
-                let client = &session.client;
-                let waits = !client.parked.is_empty() || !client.subscriptions.is_empty();
-                !waits && now.since(client.last_active) > timeout
-            });
+            let Some(mut session) = server.clients.take(conn) else { continue };
+            let client = &mut session.client;
+            // A big request or reply that is still moving is activity too.
+            let buffered = client.peer.input.get() + client.peer.output.get();
+            if std::mem::replace(&mut client.buffered, buffered) != buffered {
+                client.last_active = now;
+            }
+            let waits = !client.parked.is_empty() || !client.subscriptions.is_empty();
+            let idle = !waits && now.since(client.last_active) > timeout;
+            server.clients.put_back(session);
             if idle {
                 server.kill(conn);
             }
