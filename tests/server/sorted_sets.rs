@@ -68,6 +68,22 @@ fn aggregates_weigh_and_merge_scores() {
 }
 
 #[test]
+fn a_plain_set_is_an_input_whose_scores_are_one() {
+    let script = [
+        ("zadd z 5 1 6 2 7 a 8 b 9 c 9 d 9 e 9 f", "8"),
+        ("sadd numbers 1 30", "2"),
+        ("sadd word a", "1"),
+        ("zinter 2 z numbers withscores", r#"["1", "6"]"#),
+        ("zunion 2 numbers word weights 2 1 withscores", r#"["a", "1", "1", "2", "30", "2"]"#),
+        ("zdiff 4 z word numbers missing", r#"["2", "b", "c", "d", "e", "f"]"#),
+        ("zdiff 2 numbers z withscores", r#"["30", "1"]"#),
+    ];
+    check(&script);
+    let never_packed = ["--set-max-intset-entries", "0", "--set-max-listpack-entries", "0"];
+    each_setup_with(&never_packed, |server| server.connect().check(&script));
+}
+
+#[test]
 fn resp3_nests_scores_except_in_a_lone_pop() {
     each_setup(|server| {
         let mut client = server.connect();

@@ -90,13 +90,15 @@ const ZDIFFSTORE: Command =
         .summary("Stores the members that only the first of several sorted sets or sets has.");
 
 fn store(cx: &mut Call<'_>, args: Args<'_>, operation: Operation) -> Result<()> {
-    let members = Query::parse(cx.command_name(), cx.db, args, operation, Output::Store)?.members();
-    let result = SortedSet::from_sorted(args.get(1), &members, Limits::of(&cx.server.config));
+    let query = Query::parse(cx.command_name(), cx.db, args, operation, Output::Store)?;
+    let result =
+        SortedSet::from_sorted(args.get(1), &query.members(), Limits::of(&cx.server.config));
     let event = match operation {
         Operation::Union => Event::ZunionStore,
         Operation::Intersection => Event::ZinterStore,
         Operation::Difference => Event::ZdiffStore,
     };
+    drop(query);
     cx.reply.count(result.len());
     cx.db.slot(args.key(1)).store(result, event);
     Ok(())
@@ -177,9 +179,9 @@ impl<'a> Query<'a> {
     }
 
     /// The result, in order.
-    fn members(&self) -> Vec<Scored<'a>> {
+    fn members(&self) -> Vec<Scored<'_>> {
         let mut members = Vec::new();
-        let gather = |found: &[Scored<'a>]| {
+        let gather = |found: &[_]| {
             members.extend_from_slice(found);
             ControlFlow::Continue(())
         };
@@ -187,7 +189,7 @@ impl<'a> Query<'a> {
             Operation::Intersection => intersect(&self.inputs, self.merge, gather),
             Operation::Difference => subtract(&self.inputs, gather),
             Operation::Union => {
-                let scores = unite(&self.inputs, self.merge);
+                let scores = unite(self.inputs.iter(), self.merge);
                 members.extend(scores.into_iter().map(|(name, score)| Scored { score, name }));
             }
         }

@@ -5,7 +5,7 @@ Every extra request goes to both servers, so that their keyspace events stay ali
 
 from differential.limits import following, integer
 from differential.pair import Mismatch
-from differential.rules import chunks
+from differential.rules import chunks, unsigned
 from resp import Reply
 
 MAX_SCAN_CALLS = 5000
@@ -30,7 +30,9 @@ def population(pair, args):
         case b"HRANDFIELD":
             everything, size = pair.ask("HGETALL", args[1]), 2
         case b"ZRANDMEMBER":
-            everything, size = pair.ask("ZRANGE", args[1], 0, -1, "WITHSCORES"), 2
+            scored = pair.ask("ZRANGE", args[1], 0, -1, "WITHSCORES")
+            pairs = [] if scored.is_error else chunks(scored.leaves(), 2)
+            return [(name, unsigned(score)) for name, score in pairs]
         case _:
             everything, size = pair.ask("SMEMBERS", args[1]), 1
     return [] if everything.is_error else chunks(everything.leaves(), size)
@@ -102,9 +104,9 @@ def scan(pair, args):
 
 
 def respelled(score):
-    """Redis's ZSCAN prints a score in its shortest form or with 17 digits, by encoding."""
+    """Redis's ZSCAN prints a score in its shortest form or with 17 digits, and -0 or 0."""
     try:
-        return score._replace(value=repr(float(score.value)).encode())
+        return score._replace(value=repr(float(score.value) + 0.0).encode())
     except (TypeError, ValueError):
         return score
 

@@ -18,6 +18,10 @@ ENCODINGS = [
     {b"listpack", b"listpackex", b"hashtable"},
     {b"listpack", b"skiplist"},
 ]
+RETURN_SCORES = b"""
+    ZADD ZINCRBY ZSCORE ZMSCORE ZRANK ZREVRANK ZRANGE ZREVRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE
+    ZPOPMIN ZPOPMAX BZPOPMIN BZPOPMAX ZMPOP BZMPOP ZUNION ZINTER ZDIFF
+""".split()
 # Fields of HELLO's reply that describe the server or connection and not the protocol.
 IDENTITY = {b"version", b"id", b"modules"}
 # Allows for a server that reads its clock once for a batch of commands.
@@ -86,6 +90,18 @@ def same_kind_of_encoding(args, expected, actual, timing):
     return expected.kind == actual.kind and any(names <= family for family in ENCODINGS)
 
 
+def unsigned(leaf):
+    return leaf._replace(value=b"0") if leaf.value == b"-0" else leaf
+
+
+def same_but_for_negative_zero(args, expected, actual, timing):
+    """Redis keeps the sign of a zero score in only one of its encodings. ringkv never does."""
+    pairs = zip(expected.leaves(), actual.leaves(), strict=True)
+    return expected.shape() == actual.shape() and all(
+        found in (wanted, unsigned(wanted)) for wanted, found in pairs
+    )
+
+
 def is_help(args, expected, actual, timing):
     return actual.kind == "*" and {line.kind for line in actual.items} == {"+"}
 
@@ -109,6 +125,7 @@ RULES = {
     **dict.fromkeys([b"PEXPIRETIME", b"HPEXPIRETIME"], clock_reading(1, is_deadline=True)),
     **dict.fromkeys([b"TIME", b"CLIENT ID", b"OBJECT IDLETIME", b"OBJECT REFCOUNT"], same_shape),
     **dict.fromkeys([b"OBJECT HELP", b"PUBSUB HELP"], is_help),
+    **dict.fromkeys(RETURN_SCORES, same_but_for_negative_zero),
     b"OBJECT ENCODING": same_kind_of_encoding,
     b"HELLO": same_greeting,
 }
