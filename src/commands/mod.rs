@@ -5,6 +5,7 @@ mod connection;
 mod deadline;
 mod help;
 mod keys;
+mod lists;
 mod pop;
 mod pubsub;
 mod sampling;
@@ -22,6 +23,7 @@ pub const FAMILIES: &[Family] = &[
     keys::DATABASES,
     keys::SELECTION,
     strings::FAMILY,
+    lists::FAMILY,
     sets::FAMILY,
     sorted_sets::FAMILY,
     pubsub::FAMILY,

@@ -166,7 +166,7 @@ fn small_collections() -> Vec<Setting> {
             .help("Longest field or value in a packed hash."),
         Setting::new("list-max-listpack-size", |c| &mut c.list_max_listpack_size, any_int)
             .aliases(&["list-max-ziplist-size"])
-            .help("Elements in a chunk of a list, or -1 to -5 for chunks of 4 to 64 KiB."),
+            .help("Most elements in a packed list, or -1 for 4 KiB. None is packed past 8 KiB."),
         count("set-max-intset-entries", |c| &mut c.set_max_intset_entries)
             .help("Most members in a packed set of integers."),
         count("set-max-listpack-entries", |c| &mut c.set_max_listpack_entries)

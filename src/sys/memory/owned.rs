@@ -102,6 +102,16 @@ impl<T> SlabVec<T> {
     }
 }
 
+impl SlabVec<u8> {
+    pub fn zeroed(len: usize) -> Self {
+        let mut bytes = Self::with_capacity(len);
+        // SAFETY: the block has room for `len` bytes.
+        unsafe { bytes.start.write_bytes(0, len) };
+        bytes.len = len as u32;
+        bytes
+    }
+}
+
 impl<T> Deref for SlabVec<T> {
     type Target = [T];
 
