@@ -1,6 +1,7 @@
 //! The commands, one file or folder for each family. A command is a constant beside its handler,
 //! listed in its file's `COMMANDS`.
 
+mod bitmaps;
 mod connection;
 mod deadline;
 mod help;
@@ -24,6 +25,7 @@ pub const FAMILIES: &[Family] = &[
     keys::SELECTION,
     strings::FAMILY,
     lists::FAMILY,
+    bitmaps::FAMILY,
     sets::FAMILY,
     sorted_sets::FAMILY,
     pubsub::FAMILY,

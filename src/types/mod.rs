@@ -1,5 +1,6 @@
 //! The hash table and the value types. They know nothing of RESP, clients or databases.
 
+pub mod bits;
 mod deadlines;
 mod dictionary;
 mod entry;
@@ -12,6 +13,7 @@ pub mod sample;
 pub mod set;
 pub mod sorted_set;
 mod string;
+pub mod subsequence;
 pub mod table;
 mod thin;
 mod value;

@@ -2,6 +2,7 @@
 //! it and the replies that carry it. Counters are strings of digits like any other.
 
 use std::ops::Range;
+use std::sync::atomic::{Ordering, fence};
 
 use bytemuck::TransparentWrapper;
 use bytes::{Bytes, BytesMut};
@@ -26,8 +27,22 @@ impl Long {
         Self { bytes: value.to_shared(), capacity: value.len() }
     }
 
+    /// The bytes, padded with zeros to at least `min_len`, for changing in place.
+    #[inline]
+    fn edit(&mut self, min_len: usize) -> &mut [u8] {
+        if min_len > self.bytes.len() || !self.bytes.is_unique() {
+            self.make_own(min_len);
+        }
+        // A network core may only just have finished sending from the handle that it dropped.
+        fence(Ordering::Acquire);
+        // SAFETY: a unique `Bytes` is the only handle to a heap buffer that began as a vector, and
+        // it is borrowed exclusively for as long as the slice. Going through `BytesMut` instead
+        // would allocate and free a reference count on every edit.
+        unsafe { std::slice::from_raw_parts_mut(self.bytes.as_ptr().cast_mut(), self.bytes.len()) }
+    }
+
     /// Copies the bytes only if a reply still shares them, or to make room.
-    fn edit<R>(&mut self, min_len: usize, edit: impl FnOnce(&mut [u8]) -> R) -> R {
+    fn make_own(&mut self, min_len: usize) {
         let mut bytes = BytesMut::from(std::mem::take(&mut self.bytes));
         if min_len > bytes.capacity() {
             // Growing by a share of the size keeps repeated appends linear.
@@ -38,10 +53,8 @@ impl Long {
         } else if min_len > bytes.len() {
             bytes.resize(min_len, 0);
         }
-        let result = edit(&mut bytes);
         self.capacity = bytes.capacity();
         self.bytes = bytes.freeze();
-        result
     }
 }
 
@@ -72,6 +85,13 @@ impl Str {
         } else {
             Entry::boxed(key, Kind::String, Long::new(value), deadline)
         })
+    }
+
+    /// A string that was computed rather than sent. A long one keeps the buffer.
+    pub fn from_buffer(key: &[u8], buffer: Vec<u8>) -> Self {
+        let mut string = Self::new(key, Blob::Shared(&buffer.into()), None);
+        string.0.set_marked(true);
+        string
     }
 
     #[inline(always)]
@@ -106,7 +126,7 @@ impl Str {
             self.0.set_object(Long::new(self.blob()));
         }
         if let Some(long) = self.0.object_mut::<Long>() {
-            return long.edit(min_len, edit);
+            return edit(long.edit(min_len));
         }
         let len = self.0.payload().len();
         if min_len > len {
@@ -164,6 +184,14 @@ mod tests {
             }
             assert_eq!(string.bytes(), model);
         }
+    }
+
+    #[test]
+    fn an_edit_leaves_a_copy_of_the_key_unchanged() {
+        let mut string = Str::from_buffer(b"key", vec![b'a'; Blob::LONG]);
+        let copy = Str(string.0.duplicate(b"copy"));
+        string.write_at(0, b"b");
+        assert_eq!((copy.bytes()[0], string.bytes()[0]), (b'a', b'b'));
     }
 
     #[test]

@@ -3,6 +3,8 @@
 
 mod harness;
 
+mod bitmaps;
+mod keys;
 mod sets;
 mod sorted_sets;
 mod strings;

@@ -1,9 +1,11 @@
 //! Reading whole strings.
 
+use super::expiry::{Expiry, ExpiryOptions};
+use crate::commands::deadline::{expire_at, persist};
 use crate::commands::prelude::*;
 use crate::types::{Lookahead, Str};
 
-pub const COMMANDS: &[Command] = &[GET, MGET];
+pub const COMMANDS: &[Command] = &[GET, MGET, GETDEL, GETEX, STRLEN];
 
 const GET: Command = Command::new("get", 2, get)
     .flags(READ_ONLY | FAST)
@@ -30,5 +32,57 @@ fn mget(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         let value = cx.db.read::<Str>(key).unwrap_or(None);
         cx.reply.blob_or_nil(value.map(Str::blob));
     }
+    Ok(())
+}
+
+const GETDEL: Command = Command::new("getdel", 2, getdel)
+    .flags(WRITE | FAST)
+    .keys_for(Access::Take, Keys::First)
+    .usage("key")
+    .summary("Returns a string and deletes its key.");
+
+fn getdel(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let mut slot = cx.db.read_slot(args.key(1));
+    cx.reply.blob_or_nil(slot.view::<Str>()?.map(Str::blob));
+    slot.delete(Event::Del);
+    Ok(())
+}
+
+const GETEX: Command = Command::new("getex", -2, getex)
+    .flags(WRITE | FAST)
+    .keys(Keys::First)
+    .usage(
+        "key [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | PERSIST]",
+    )
+    .summary("Returns a string and changes when it expires.");
+
+fn getex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let mut expiry = ExpiryOptions::PERSIST;
+    let mut options = args.options(2);
+    while let Some(option) = options.word() {
+        expiry.accept(&option, &mut options)?;
+    }
+    // A bad time is an error only once the key is known to hold a string.
+    let (expiry, now) = (expiry.resolve(cx, args), cx.db.now());
+    let mut slot = cx.db.read_slot(args.key(1));
+    cx.reply.blob_or_nil(slot.view::<Str>()?.map(Str::blob));
+    if slot.exists() {
+        match expiry? {
+            Expiry::Keep => {}
+            Expiry::None => _ = persist(&mut slot),
+            Expiry::At(deadline) => expire_at(&mut slot, deadline, now),
+        }
+    }
+    Ok(())
+}
+
+const STRLEN: Command = Command::new("strlen", 2, strlen)
+    .flags(READ_ONLY | FAST)
+    .keys_for(Access::Inspect, Keys::First)
+    .usage("key")
+    .summary("Returns the length of a string in bytes.");
+
+fn strlen(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    cx.reply.count(cx.db.read::<Str>(args.key(1))?.map_or(0, |string| string.bytes().len()));
     Ok(())
 }

@@ -1,6 +1,11 @@
 //! Strings.
 
+mod counters;
+mod expiry;
 mod get;
+mod lcs;
+mod mset;
+pub(super) mod range;
 mod set;
 
 use super::prelude::*;
@@ -8,5 +13,12 @@ use super::prelude::*;
 pub const FAMILY: Family = Family {
     name: "string",
     categories: Categories::STRING,
-    commands: &[get::COMMANDS, set::COMMANDS],
+    commands: &[
+        get::COMMANDS,
+        set::COMMANDS,
+        mset::COMMANDS,
+        range::COMMANDS,
+        counters::COMMANDS,
+        lcs::COMMANDS,
+    ],
 };

@@ -1,5 +1,6 @@
 //! SET, and the older commands that are each one form of it.
 
+use super::expiry::{Expiry, ExpiryOptions};
 use crate::commands::deadline::TimeForm;
 use crate::commands::prelude::*;
 use crate::keyspace::Slot;
@@ -10,20 +11,12 @@ use crate::types::{Key, Str};
 pub const COMMANDS: &[Command] = &[SET, SETNX, SETEX, PSETEX, GETSET];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Condition<'a> {
+enum Condition<'a> {
     #[default]
     Always,
     Absent,
     Present,
     Equals(&'a [u8]),
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Expiry {
-    #[default]
-    None,
-    Keep,
-    At(UnixMillis),
 }
 
 #[derive(Default)]
@@ -39,7 +32,7 @@ impl<'a> SetOptions<'a> {
     #[inline]
     fn parse(cx: &Call<'_>, args: Args<'a>) -> Result<Self> {
         let mut set = Self::default();
-        let mut time = None;
+        let mut expiry = ExpiryOptions::KEEPTTL;
         let mut options = args.options(3);
         while let Some(option) = options.word() {
             match (&*option, set.condition) {
@@ -51,19 +44,10 @@ impl<'a> SetOptions<'a> {
                     set.condition = Condition::Equals(options.value()?);
                 }
                 (b"get", _) => set.get = true,
-                (b"keepttl", _) if time.is_none() => set.expiry = Expiry::Keep,
-                (option, _) => {
-                    let form = TimeForm::of_option(option).ok_or(Error::SYNTAX)?;
-                    if set.expiry == Expiry::Keep || time.is_some_and(|(other, _)| other != form) {
-                        return Err(Error::SYNTAX);
-                    }
-                    time = Some((form, options.index()?));
-                }
+                (option, _) => expiry.accept(option, &mut options)?,
             }
         }
-        if let Some((form, index)) = time {
-            set.expiry = Expiry::At(form.positive(cx, args, index)?);
-        }
+        set.expiry = expiry.resolve(cx, args)?;
         Ok(set)
     }
 
