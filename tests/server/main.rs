@@ -4,7 +4,9 @@
 mod harness;
 
 mod bitmaps;
+mod blocking;
 mod keys;
+mod lists;
 mod sets;
 mod sorted_sets;
 mod strings;
