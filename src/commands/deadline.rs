@@ -24,14 +24,19 @@ impl TimeForm {
         }
     }
 
-    /// The moment that `amount` means, unless it overflows.
-    pub fn deadline(self, amount: i64, now: UnixMillis) -> Option<UnixMillis> {
-        let (scale, origin) = match self {
+    /// The milliseconds in this form's unit, and the Unix time in milliseconds that it counts from.
+    pub fn scale_and_origin(self, now: UnixMillis) -> (i64, i64) {
+        match self {
             Self::Seconds => (1000, now.0),
             Self::Millis => (1, now.0),
             Self::UnixSeconds => (1000, 0),
             Self::UnixMillis => (1, 0),
-        };
+        }
+    }
+
+    /// The moment that `amount` means, unless it overflows.
+    pub fn deadline(self, amount: i64, now: UnixMillis) -> Option<UnixMillis> {
+        let (scale, origin) = self.scale_and_origin(now);
         amount.checked_mul(scale)?.checked_add(origin).map(UnixMillis)
     }
 
