@@ -4,6 +4,7 @@
 mod bitmaps;
 mod connection;
 mod deadline;
+mod hashes;
 mod help;
 mod keys;
 mod lists;
@@ -26,6 +27,7 @@ pub const FAMILIES: &[Family] = &[
     strings::FAMILY,
     lists::FAMILY,
     bitmaps::FAMILY,
+    hashes::FAMILY,
     sets::FAMILY,
     sorted_sets::FAMILY,
     pubsub::FAMILY,

@@ -4,6 +4,7 @@ pub mod bits;
 mod deadlines;
 mod dictionary;
 mod entry;
+pub mod hash;
 mod key;
 mod list;
 mod lookahead;
@@ -20,6 +21,7 @@ mod value;
 
 pub use dictionary::Dictionary;
 pub use entry::Entry;
+pub use hash::Hash;
 pub use key::Key;
 pub use list::{End, List, ListLimit};
 pub use lookahead::Lookahead;

@@ -5,6 +5,7 @@ mod harness;
 
 mod bitmaps;
 mod blocking;
+mod hashes;
 mod keys;
 mod lists;
 mod sets;

@@ -1,0 +1,103 @@
+//! How a command reaches the fields that it names.
+//!
+//! Opening a hash removes those of the named fields that are due, and no others. So a command sees
+//! no expired field, and its cost does not depend on how many have expired.
+
+use crate::commands::prelude::*;
+use crate::keyspace::{Guard, Keyspace};
+use crate::sys::clock::UnixMillis;
+use crate::types::{Hash, Key, Lookahead};
+
+pub type HashGuard<'a> = Guard<'a, Hash>;
+
+/// The arguments that name fields of the hash at argument 1.
+#[derive(Clone, Copy)]
+pub struct Fields<'a> {
+    pub args: Args<'a>,
+    pub start: usize,
+    pub count: usize,
+    /// The arguments per field: 2 where each is followed by a value.
+    pub step: usize,
+}
+
+impl<'a> Fields<'a> {
+    /// The field that follows the key.
+    #[inline]
+    pub fn one(args: Args<'a>) -> Self {
+        Self { args, start: 2, count: 1, step: 1 }
+    }
+
+    /// All arguments from `start` on.
+    #[inline]
+    pub fn from(args: Args<'a>, start: usize, step: usize) -> Self {
+        Self { args, start, count: (args.len() - start) / step, step }
+    }
+
+    /// Opens the hash for a command that only reads.
+    #[inline]
+    pub fn read(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
+        let now = db.now();
+        Ok(db.read_mut(self.args.key(1))?.map(|hash| self.without_due(hash, now)))
+    }
+
+    #[inline]
+    pub fn write(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
+        let now = db.now();
+        Ok(db.write(self.args.key(1))?.map(|hash| self.without_due(hash, now)))
+    }
+
+    #[inline]
+    pub fn write_or_create(self, db: &'a mut Keyspace) -> Result<HashGuard<'a>> {
+        let now = db.now();
+        Ok(self.without_due(db.write_or_create(self.args.key(1))?, now))
+    }
+
+    #[inline]
+    fn without_due(self, mut hash: HashGuard<'a>, now: UnixMillis) -> HashGuard<'a> {
+        if hash.may_have_due(now) {
+            self.expire(&mut hash, now);
+        }
+        hash
+    }
+
+    #[cold]
+    fn expire(self, hash: &mut HashGuard<'_>, now: UnixMillis) {
+        let expired = self.count_where(hash, |hash, name, _| hash.expire_field(name, now));
+        hash.members_expired(expired);
+    }
+
+    /// Calls `visit` with each field's name and the index of its argument.
+    #[inline]
+    pub fn each(self, hash: &mut Hash, mut visit: impl FnMut(&mut Hash, Key<'a>, usize)) {
+        if self.count == 1 {
+            // The network core has hashed a lone field, and the worker has prefetched it.
+            return visit(hash, self.args.key(self.start), self.start);
+        }
+        let indexes = (0..self.count).map(|field| self.start + field * self.step);
+        let mut names = Lookahead::new(indexes.clone().map(|index| self.args.get(index)));
+        for index in indexes {
+            if let Some(name) = names.next(|name, step| hash.prefetch(name, step)) {
+                visit(hash, name, index);
+            }
+        }
+    }
+
+    /// As [`Fields::each`], and returns for how many fields `visit` was true.
+    #[inline]
+    pub fn count_where(
+        self,
+        hash: &mut Hash,
+        mut visit: impl FnMut(&mut Hash, Key<'a>, usize) -> bool,
+    ) -> usize {
+        let mut count = 0;
+        self.each(hash, |hash, name, index| count += usize::from(visit(hash, name, index)));
+        count
+    }
+}
+
+/// The error of a command that checks its key's type before its arguments, as Redis's commands
+/// with a FIELDS block do.
+#[cold]
+pub fn wrong_type_or(db: &mut Keyspace, args: Args<'_>, error: Error) -> Error {
+    if db.write::<Hash>(args.key(1)).is_err() { Error::WRONG_TYPE } else { error }
+}

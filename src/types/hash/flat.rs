@@ -1,0 +1,239 @@
+//! The fields of a small hash, packed into the payload of an entry in the order they were added.
+//!
+//! ```text
+//! payload   record ... │ where each record ends: u16 ... │ tag: u8 ... │ count: u16
+//! record    name length * 2 + has a deadline │ name │ deadline: i64, if any │ value
+//! ```
+//!
+//! A tag is one byte of a name's hash, so a lookup is a vector search of the tags and hardly ever
+//! reads a record but the right one. The index comes last so that adding a field moves no record.
+
+use std::ops::Range;
+
+use bytemuck::TransparentWrapper;
+
+use super::Field;
+use crate::sys::clock::UnixMillis;
+use crate::text::Blob;
+use crate::types::{Entry, Key, Kind, packed};
+
+const END: usize = size_of::<u16>();
+const COUNT: usize = size_of::<u16>();
+const DEADLINE: usize = size_of::<UnixMillis>();
+/// What each field adds to the index.
+const INDEXED: usize = END + 1;
+/// Up to this many tags, a plain loop is done before a vector search has started.
+const FEW: usize = 16;
+
+#[derive(TransparentWrapper)]
+#[repr(transparent)]
+pub struct Flat(pub Entry);
+
+/// The parts of a payload.
+#[derive(Clone, Copy)]
+pub struct Records<'a> {
+    bytes: &'a [u8],
+    ends: &'a [[u8; END]],
+    tags: &'a [u8],
+}
+
+fn tag(name: Key<'_>) -> u8 {
+    name.hash as u8
+}
+
+impl<'a> Records<'a> {
+    #[inline]
+    pub fn len(self) -> usize {
+        self.tags.len()
+    }
+
+    #[inline]
+    fn span(self, index: usize) -> Range<usize> {
+        let end = |index: usize| usize::from(u16::from_le_bytes(self.ends[index]));
+        index.checked_sub(1).map_or(0, end)..end(index)
+    }
+
+    #[inline]
+    pub fn get(self, index: usize) -> Field<'a> {
+        let record = &self.bytes[self.span(index)];
+        let (header, taken) = packed::read_length(|at| record[at]);
+        let (name, rest) = record[taken..].split_at(header / 2);
+        let (deadline, value) = match rest.split_first_chunk().filter(|_| header % 2 == 1) {
+            Some((deadline, value)) => (Some(UnixMillis(i64::from_le_bytes(*deadline))), value),
+            None => (None, rest),
+        };
+        Field { name, value: Blob::Borrowed(value), deadline }
+    }
+
+    #[inline]
+    pub fn find(self, name: Key<'_>) -> Option<(usize, Field<'a>)> {
+        let mut index = 0;
+        loop {
+            index += match &self.tags[index..] {
+                tags if tags.len() <= FEW => tags.iter().position(|&other| other == tag(name))?,
+                tags => memchr::memchr(tag(name), tags)?,
+            };
+            let field = self.get(index);
+            if field.name == name.bytes {
+                return Some((index, field));
+            }
+            index += 1;
+        }
+    }
+
+    pub fn iter(self) -> Iter<'a> {
+        Iter { records: self, indexes: 0..self.len() }
+    }
+
+    /// Whether the index can still address every record after they grow by `bytes`.
+    #[inline]
+    pub fn has_room_for(self, bytes: usize) -> bool {
+        self.bytes.len() + bytes <= usize::from(u16::MAX)
+    }
+}
+
+/// Walks the fields, and skips any number of them at no cost.
+pub struct Iter<'a> {
+    records: Records<'a>,
+    indexes: Range<usize>,
+}
+
+impl<'a> Iterator for Iter<'a> {
+    type Item = Field<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Field<'a>> {
+        self.indexes.next().map(|index| self.records.get(index))
+    }
+
+    #[inline]
+    fn nth(&mut self, skipped: usize) -> Option<Field<'a>> {
+        self.indexes.nth(skipped).map(|index| self.records.get(index))
+    }
+}
+
+fn header(field: Field<'_>) -> usize {
+    field.name.len() * 2 + usize::from(field.deadline.is_some())
+}
+
+/// The bytes that a field's record takes.
+#[inline]
+pub fn record_size(field: Field<'_>) -> usize {
+    let deadline = field.deadline.map_or(0, |_| DEADLINE);
+    packed::length_size(header(field)) + field.name.len() + deadline + field.value.len()
+}
+
+#[inline]
+fn write_record(room: &mut [u8], field: Field<'_>) {
+    let (name, mut rest) = packed::write_length(room, header(field)).split_at_mut(field.name.len());
+    name.copy_from_slice(field.name);
+    if let Some(deadline) = field.deadline {
+        rest[..DEADLINE].copy_from_slice(&deadline.0.to_le_bytes());
+        rest = &mut rest[DEADLINE..];
+    }
+    rest.copy_from_slice(&field.value);
+}
+
+impl Flat {
+    pub fn empty(key: &[u8]) -> Self {
+        Self(Entry::new(key, Kind::Hash, &[0; COUNT], None))
+    }
+
+    #[inline]
+    pub fn records(&self) -> Records<'_> {
+        let (rest, count) = self.0.payload().split_last_chunk().expect("ends in its count");
+        let count = usize::from(u16::from_le_bytes(*count));
+        let (bytes, index) = rest.split_at(rest.len() - count * INDEXED);
+        let (ends, tags) = index.split_at(count * END);
+        Records { bytes, ends: ends.as_chunks().0, tags }
+    }
+
+    /// Where the ends start, where the tags start, and the count.
+    #[inline]
+    fn layout(&self) -> (usize, usize, usize) {
+        let records = self.records();
+        (records.bytes.len(), records.bytes.len() + records.len() * END, records.len())
+    }
+
+    /// Adds a field that is not here, and for which there is room.
+    #[inline]
+    pub fn push(&mut self, name: Key<'_>, field: Field<'_>) {
+        let ((ends, _, count), size) = (self.layout(), record_size(field));
+        write_record(&mut self.0.splice(ends..ends, size + INDEXED)[..size], field);
+
+        // The old index now starts `INDEXED` bytes too late. Closing that gap opens the new slots.
+        let index = &mut self.0.payload_mut()[ends + size..];
+        index.copy_within(INDEXED..INDEXED + count * END, 0);
+        let (end, tags) = index[count * END..].split_at_mut(END);
+        end.copy_from_slice(&((ends + size) as u16).to_le_bytes());
+        tags.copy_within(1..=count, 0);
+        tags[count] = tag(name);
+        tags[count + 1..].copy_from_slice(&(count as u16 + 1).to_le_bytes());
+    }
+
+    /// Replaces a field by one of the same name, for which there is room.
+    #[inline]
+    pub fn replace(&mut self, index: usize, field: Field<'_>) {
+        let span = self.records().span(index);
+        write_record(self.resize(index, span, record_size(field)), field);
+    }
+
+    /// Replaces a field's deadline. There must be room for one.
+    pub fn set_deadline(&mut self, index: usize, deadline: Option<UnixMillis>) {
+        let (span, old) = (self.records().span(index), self.records().get(index));
+        let end = span.end - old.value.len();
+        let start = end - old.deadline.map_or(0, |_| DEADLINE);
+        let bytes = deadline.map(|deadline| deadline.0.to_le_bytes());
+        let bytes = bytes.as_slice().as_flattened();
+        self.resize(index, start..end, bytes.len()).copy_from_slice(bytes);
+        let header = &mut self.0.payload_mut()[span.start];
+        *header = *header & !1 | u8::from(deadline.is_some());
+    }
+
+    /// Replaces `range`, within the record at `index`, by `len` bytes for the caller to fill.
+    #[inline]
+    fn resize(&mut self, index: usize, range: Range<usize>, len: usize) -> &mut [u8] {
+        if len == range.len() {
+            return &mut self.0.payload_mut()[range];
+        }
+        self.shift_ends(index, len.wrapping_sub(range.len()) as u16);
+        self.0.splice(range, len)
+    }
+
+    /// Adds `change`, which wraps if it is negative, to the ends of the records from `index` on.
+    fn shift_ends(&mut self, index: usize, change: u16) {
+        let (ends, tags, _) = self.layout();
+        for end in self.0.payload_mut()[ends + index * END..tags].as_chunks_mut().0 {
+            *end = u16::from_le_bytes(*end).wrapping_add(change).to_le_bytes();
+        }
+    }
+
+    pub fn remove(&mut self, index: usize) {
+        let (span, (ends, tags, count)) = (self.records().span(index), self.layout());
+        self.shift_ends(index, span.len().wrapping_neg() as u16);
+
+        // Closing the gaps in the index towards its start leaves the slack at the end.
+        let payload = self.0.payload_mut();
+        let end = ends + index * END;
+        payload.copy_within(end + END..tags + index, end);
+        payload.copy_within(tags + index + 1..tags + count, tags + index - END);
+        let len = payload.len() - INDEXED;
+        payload[len - COUNT..len].copy_from_slice(&(count as u16 - 1).to_le_bytes());
+        payload.copy_within(span.end..len, span.start);
+        let (kept, all) = (len - span.len(), payload.len());
+        self.0.splice(kept..all, 0);
+    }
+
+    /// Removes the fields that `keep` refuses, in one pass.
+    pub fn retain(&mut self, mut keep: impl FnMut(Field<'_>) -> bool) {
+        let records = self.records();
+        let (mut payload, mut ends, mut tags) = (Vec::new(), Vec::new(), Vec::new());
+        for index in (0..records.len()).filter(|&index| keep(records.get(index))) {
+            payload.extend_from_slice(&records.bytes[records.span(index)]);
+            ends.extend((payload.len() as u16).to_le_bytes());
+            tags.push(records.tags[index]);
+        }
+        let count = (tags.len() as u16).to_le_bytes();
+        self.0.set_payload(&[&payload[..], &ends, &tags, &count].concat());
+    }
+}
