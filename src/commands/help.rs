@@ -8,9 +8,7 @@ pub const HELP: Command =
     Command::new("help", 2, help).flags(LOADING | STALE).summary("Lists these subcommands.");
 
 fn help(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let commands = cx.server.commands;
-    let route = commands.directory.find(args.get(0)).ok_or(Error::SYNTAX)?;
-    let parent = &commands.all()[route.command.index()].spec;
+    let parent = &cx.server.commands.find(args.get(0)).ok_or(Error::SYNTAX)?.spec;
     let entries = parent.subcommands.iter().map(|sub| [sub.name, sub.usage, sub.summary]);
     write_help(cx.reply, parent.name, entries);
     Ok(())

@@ -1,6 +1,6 @@
 //! Publish and subscribe. Channels, patterns and shard channels differ only in their [`Topic`].
 
-use super::help::HELP;
+use super::help::{HELP, bad_subcommand};
 use super::prelude::*;
 use crate::engine::Topic;
 use crate::resp::Aggregate;
@@ -40,6 +40,7 @@ const PSUBSCRIBE: Command =
 const SSUBSCRIBE: Command =
     Command::new("ssubscribe", -2, |cx, args| subscribe(cx, args, Topic::Shard))
         .flags(SUBSCRIBING)
+        .keys_for(Access::Channel, Keys::ALL)
         .usage("channel [channel ...]")
         .summary("Listens to shard channels.");
 
@@ -70,6 +71,7 @@ const PUNSUBSCRIBE: Command =
 const SUNSUBSCRIBE: Command =
     Command::new("sunsubscribe", -1, |cx, args| unsubscribe(cx, args, Topic::Shard))
         .flags(SUBSCRIBING)
+        .keys_for(Access::Channel, Keys::ALL)
         .usage("[channel [channel ...]]")
         .summary("Stops listening to some shard channels, or to all.");
 
@@ -108,6 +110,7 @@ const PUBLISH: Command = Command::new("publish", 3, |cx, args| publish(cx, args,
 
 const SPUBLISH: Command = Command::new("spublish", 3, |cx, args| publish(cx, args, Topic::Shard))
     .flags(ANY_TIME | FAST)
+    .keys_for(Access::Channel, Keys::First)
     .usage("channel message")
     .summary("Sends a message to a shard channel's listeners.");
 
@@ -147,8 +150,7 @@ const INTROSPECTION: Command = Command::container(
 
 fn channels(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     if args.len() > 3 {
-        let lead = "ERR unknown subcommand or wrong number of arguments for '";
-        return Err(Error::quoting(lead, args.get(1), "'. Try PUBSUB HELP."));
+        return Err(bad_subcommand("PUBSUB", args));
     }
     let (pattern, start) = (Glob::new(args.try_get(2).unwrap_or(b"*")), cx.reply.mark());
     let names = cx.server.pubsub.names(topic).filter(|name| pattern.matches(name));

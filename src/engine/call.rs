@@ -1,6 +1,7 @@
 //! The one path by which a command runs, whoever asks for it.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::blocking::Timeout;
 use super::registry::Registered;
@@ -19,6 +20,13 @@ const PROTECTED: Error = Error::fixed(
      can run it from a local connection, otherwise you need to set this option in the \
      configuration file, and then restart the server.",
 );
+
+const HTTP_WARNING_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Whether a request's name shows it to be a line that comes before an HTTP body.
+fn is_http(name: &[u8]) -> bool {
+    name.eq_ignore_ascii_case(b"post") || name.eq_ignore_ascii_case(b"host:")
+}
 
 /// All that a command can reach. The fields are apart so that they can be borrowed apart.
 pub struct Call<'a> {
@@ -40,6 +48,7 @@ impl Call<'_> {
         let command = self.server.commands.resolve(request.command, *args);
         self.client.last_command = command.as_ref().ok().map(|command| command.id);
         match command.and_then(|command| self.admit(command, args).map(|()| command)) {
+            Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
             Err(error) => self.reject(error),
             Ok(command) if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) => {
                 self.client.transaction.queue.push(buffer, request);
@@ -77,6 +86,20 @@ impl Call<'_> {
             )));
         }
         Ok(())
+    }
+
+    /// A web page can make a browser post to this port, with commands as the body.
+    #[cold]
+    fn hang_up_on_http(&mut self) {
+        self.client.quitting = true;
+        if self.server.http_warned.is_none_or(|time| time.elapsed() >= HTTP_WARNING_INTERVAL) {
+            self.server.http_warned = Some(Instant::now());
+            tracing::warn!(
+                "Possible SECURITY ATTACK: client {} sent POST or Host:, so a web page may be \
+                 trying to run commands through a browser. The connection was closed.",
+                self.client.id
+            );
+        }
     }
 
     #[cold]

@@ -139,6 +139,8 @@ pub enum Access {
     Overwrite,
     /// Deletes the key unread.
     Remove,
+    /// A shard channel, which is no key but is routed like one.
+    Channel,
 }
 
 #[derive(Clone, Copy)]
@@ -218,6 +220,11 @@ impl Command {
 
     pub const fn summary(self, summary: &'static str) -> Self {
         Self { summary, ..self }
+    }
+
+    /// Where its keys are, and what it does with them.
+    pub fn key_groups(&self) -> impl Iterator<Item = (Keys, Access)> {
+        self.keys.into_iter().flatten().filter(|(_, access)| *access != Access::Channel)
     }
 
     /// Whether it has any of `flags`.

@@ -33,7 +33,11 @@ impl Registered {
         let implied = implied.into_iter().filter(|(flag, _)| self.spec.has(*flag));
         let mut all: Categories = implied.map(|(_, categories)| categories).collect();
         all.set(Categories::SLOW, !self.spec.has(flags::FAST));
-        all | self.spec.categories | self.family.categories
+        // A container does nothing itself, so only its subcommands belong to the family.
+        if self.spec.handler.is_some() {
+            all |= self.family.categories;
+        }
+        all | self.spec.categories
     }
 }
 
@@ -68,7 +72,7 @@ impl Registry {
         let routes = all[..top_level].iter().map(|Registered { id, spec, .. }| Route {
             name: spec.name,
             command: *id,
-            key: spec.keys[0].and_then(|(keys, _)| keys.first()).unwrap_or(0),
+            key: spec.key_groups().next().and_then(|(keys, _)| keys.first()).unwrap_or(0),
             member: spec.member,
         });
         Self { directory: Arc::new(Directory::new(routes)), all, top_level }
@@ -85,6 +89,14 @@ impl Registry {
 
     pub fn subcommands(&self, parent: &Registered) -> &[Registered] {
         &self.all[parent.subcommands.clone()]
+    }
+
+    /// Finds a command by its full name, in any letter case.
+    pub fn find(&self, full_name: &[u8]) -> Option<&Registered> {
+        let name = full_name.split(|&byte| byte == b'|').next()?;
+        let command = &self.all[self.directory.find(name)?.command.index()];
+        let mut candidates = std::iter::once(command).chain(self.subcommands(command));
+        candidates.find(|candidate| full_name.eq_ignore_ascii_case(candidate.full_name.as_bytes()))
     }
 
     /// Finds what a request runs, given the command that its first argument names.

@@ -51,6 +51,8 @@ pub struct Server {
     pub(super) stopwatch: Stopwatch,
     /// The time on the stopwatch when the wall clock is next to be read.
     clock_stale: u64,
+    /// When the log last warned of an HTTP request.
+    pub(super) http_warned: Option<Instant>,
 }
 
 pub fn net_settings(config: &Config) -> NetSettings {
@@ -85,6 +87,7 @@ impl Server {
             resumable: Default::default(),
             stopwatch: Stopwatch::default(),
             clock_stale: 0,
+            http_warned: None,
         }
     }
 

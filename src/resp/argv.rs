@@ -172,6 +172,11 @@ impl<'a> Argv<'a> {
         (index < self.len()).then(|| self.get(index))
     }
 
+    /// The request that is left without the first `count` arguments. Panics if there are fewer.
+    pub fn skip(self, count: usize) -> Self {
+        Self { spans: &self.spans[count..], ..self }
+    }
+
     /// The arguments from `start` on.
     #[inline]
     pub fn tail(self, start: usize) -> impl ExactSizeIterator<Item = &'a [u8]> + Clone {

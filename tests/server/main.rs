@@ -3,8 +3,10 @@
 
 mod harness;
 
+mod administration;
 mod bitmaps;
 mod blocking;
+mod connection;
 mod hashes;
 mod keys;
 mod lists;

@@ -1,5 +1,6 @@
 //! Commands about the server as a whole: its settings, its statistics and its command table.
 
+mod command;
 mod config;
 mod control;
 mod info;
@@ -17,6 +18,7 @@ pub const FAMILY: Family = Family {
     name: "server",
     categories: Categories::empty(),
     commands: &[
+        command::COMMANDS,
         config::COMMANDS,
         control::COMMANDS,
         info::COMMANDS,
