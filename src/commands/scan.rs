@@ -8,8 +8,10 @@ use crate::text::Glob;
 const INVALID_CURSOR: Error = Error::fixed("ERR invalid cursor");
 const DEFAULT_COUNT: usize = 10;
 
+/// Redis is laxer here than with other integers: it takes leading spaces, zeros and signs.
 pub fn parse_cursor(text: &[u8]) -> Result<u64> {
-    str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or(INVALID_CURSOR)
+    let number = str::from_utf8(text.trim_ascii_start()).ok();
+    number.and_then(|text| text.parse::<i128>().ok()?.try_into().ok()).ok_or(INVALID_CURSOR)
 }
 
 pub struct Scan<'a> {

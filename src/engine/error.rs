@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::clip;
 use crate::keyspace::WrongType;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -33,9 +34,9 @@ impl Error {
         Self(Cow::Owned(text.into()))
     }
 
-    /// An error that repeats one of the client's arguments, byte for byte.
+    /// An error that repeats one of the client's arguments, as far as Redis would.
     pub fn quoting(before: &str, argument: &[u8], after: &str) -> Self {
-        Self::new([before.as_bytes(), argument, after.as_bytes()].concat())
+        Self::new([before.as_bytes(), clip(argument, usize::MAX), after.as_bytes()].concat())
     }
 
     pub fn wrong_arity(command: &str) -> Self {

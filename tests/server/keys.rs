@@ -13,6 +13,8 @@ fn a_key_named_twice_exists_twice_but_is_deleted_once() {
         ("del a a missing", "1"),
         ("type a", "none"),
         ("randomkey", r#""b""#),
+        ("scan -0", r#"["0", ["b"]]"#),
+        ("scan -1", "-ERR invalid cursor"),
         ("unlink b", "1"),
         ("randomkey", "nil"),
     ]);
@@ -52,6 +54,7 @@ fn expire_honours_its_conditions() {
         ("expiretime k", "9000000001"),
         ("expire k 1 gt lt", "-ERR GT and LT options at the same time are not compatible"),
         ("expire k 9223372036854775807", "-ERR invalid expire time in 'expire' command"),
+        (r#"expire k 1 "a\x00b""#, "-ERR Unsupported option a"),
         ("persist k", "1"),
         ("ttl k", "-1"),
         ("expire k -1", "1"),
