@@ -8,6 +8,8 @@ fn set_honours_its_conditions() {
         ("set k b nx get", r#""a""#),
         ("set k b ifeq x", "nil"),
         ("set k b ifeq a", "OK"),
+        ("set k c ifeq b nx", "nil"),
+        ("set k c xx ifeq b", "-ERR syntax error"),
         ("set k c nx xx", "-ERR syntax error"),
         ("mget k missing", r#"["b", nil]"#),
     ]);

@@ -10,39 +10,30 @@ use crate::types::{Key, Str};
 
 pub const COMMANDS: &[Command] = &[SET, SETNX, SETEX, PSETEX, GETSET];
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Condition<'a> {
-    #[default]
-    Always,
-    Absent,
-    Present,
-    Equals(&'a [u8]),
-}
-
 #[derive(Default)]
 struct SetOptions<'a> {
-    condition: Condition<'a>,
+    /// NX or XX.
+    must_exist: Option<bool>,
+    /// IFEQ.
+    expected: Option<&'a [u8]>,
     expiry: Expiry,
     /// Reply with the old value.
     get: bool,
 }
 
 impl<'a> SetOptions<'a> {
-    /// An option may be repeated, but not mixed with its alternatives.
+    /// An option may be repeated, but not mixed with its alternatives. As in Redis, NX or XX may
+    /// follow IFEQ, and then both must hold.
     #[inline]
     fn parse(cx: &Call<'_>, args: Args<'a>) -> Result<Self> {
         let mut set = Self::default();
         let mut expiry = ExpiryOptions::KEEPTTL;
         let mut options = args.options(3);
         while let Some(option) = options.word() {
-            match (&*option, set.condition) {
-                (b"nx", Condition::Always | Condition::Absent) => set.condition = Condition::Absent,
-                (b"xx", Condition::Always | Condition::Present) => {
-                    set.condition = Condition::Present
-                }
-                (b"ifeq", Condition::Always | Condition::Equals(_)) => {
-                    set.condition = Condition::Equals(options.value()?);
-                }
+            match (&*option, set.must_exist) {
+                (b"nx", None | Some(false)) => set.must_exist = Some(false),
+                (b"xx", None | Some(true)) => set.must_exist = Some(true),
+                (b"ifeq", None) => set.expected = Some(options.value()?),
                 (b"get", _) => set.get = true,
                 (option, _) => expiry.accept(option, &mut options)?,
             }
@@ -59,14 +50,10 @@ impl<'a> SetOptions<'a> {
         if self.get {
             cx.reply.blob_or_nil(slot.view::<Str>()?.map(Str::blob));
         }
-        let holds = match self.condition {
-            Condition::Always => true,
-            Condition::Absent => !slot.exists(),
-            Condition::Present => slot.exists(),
-            Condition::Equals(expected) => {
-                slot.view::<Str>()?.is_some_and(|old| old.bytes() == expected)
-            }
-        };
+        let mut holds = self.must_exist.is_none_or(|must_exist| slot.exists() == must_exist);
+        if holds && let Some(expected) = self.expected {
+            holds = slot.view::<Str>()?.is_some_and(|old| old.bytes() == expected);
+        }
         if holds {
             store(&mut slot, key, value, self.expiry, now);
         }
@@ -118,7 +105,7 @@ const SETNX: Command = Command::new("setnx", 3, setnx)
     .summary("Sets a string unless the key exists.");
 
 fn setnx(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let options = SetOptions { condition: Condition::Absent, ..SetOptions::default() };
+    let options = SetOptions { must_exist: Some(false), ..SetOptions::default() };
     let stored = options.apply(cx, args.key(1), args.blob(2))?;
     cx.reply.integer(stored.into());
     Ok(())
