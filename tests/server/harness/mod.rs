@@ -1,12 +1,15 @@
 //! Starts servers for a test, and stops them when it ends.
 
+mod bytes;
 mod client;
+mod procfs;
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+pub use bytes::{bulk, noise};
 pub use client::Client;
 use tempfile::TempDir;
 
@@ -63,8 +66,13 @@ impl Server {
 
     /// `prepare` may add to the command line, or change how the process is started.
     pub fn start_with(prepare: impl Fn(&mut Command)) -> Self {
+        Self::start_under(&[], prepare)
+    }
+
+    /// `wrapper` is a command that replaces itself with the command line that follows it.
+    pub fn start_under(wrapper: &[&str], prepare: impl Fn(&mut Command)) -> Self {
         loop {
-            let mut server = Self::spawn(&prepare);
+            let mut server = Self::spawn_under(wrapper, &prepare);
             let ready = |server: &Self| server.log().contains("Ready to accept connections");
             eventually(|| ready(&server) || server.process.try_wait().unwrap().is_some());
             if ready(&server) {
@@ -77,11 +85,17 @@ impl Server {
 
     /// Starts the process and does not wait for it.
     pub fn spawn(prepare: impl Fn(&mut Command)) -> Self {
+        Self::spawn_under(&[], prepare)
+    }
+
+    fn spawn_under(wrapper: &[&str], prepare: impl Fn(&mut Command)) -> Self {
         let port =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
         let dir = TempDir::new().unwrap();
         let log = File::create(dir.path().join("log")).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ringkv"));
+        let words = [wrapper, &[env!("CARGO_BIN_EXE_ringkv")]].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]);
         command.args(["--port", &port.to_string(), "--bind", "127.0.0.1", "--save", ""]);
         command.current_dir(dir.path()).stdout(log.try_clone().unwrap()).stderr(log);
         prepare(&mut command);
