@@ -27,19 +27,19 @@ const SUBSCRIBING: Flags = ANY_TIME | NO_SCRIPT | WHILE_SUBSCRIBED;
 
 const SUBSCRIBE: Command =
     Command::new("subscribe", -2, |cx, args| subscribe(cx, args, Topic::Channel))
-        .flags(SUBSCRIBING)
+        .flags(SUBSCRIBING | DENY_OOM)
         .usage("channel [channel ...]")
         .summary("Listens to channels.");
 
 const PSUBSCRIBE: Command =
     Command::new("psubscribe", -2, |cx, args| subscribe(cx, args, Topic::Pattern))
-        .flags(SUBSCRIBING)
+        .flags(SUBSCRIBING | DENY_OOM)
         .usage("pattern [pattern ...]")
         .summary("Listens to all channels that match a pattern.");
 
 const SSUBSCRIBE: Command =
     Command::new("ssubscribe", -2, |cx, args| subscribe(cx, args, Topic::Shard))
-        .flags(SUBSCRIBING)
+        .flags(SUBSCRIBING | DENY_OOM)
         .keys_for(Access::Channel, Keys::ALL)
         .usage("channel [channel ...]")
         .summary("Listens to shard channels.");
@@ -152,8 +152,12 @@ fn channels(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     if args.len() > 3 {
         return Err(bad_subcommand("PUBSUB", args));
     }
-    let (pattern, start) = (Glob::new(args.try_get(2).unwrap_or(b"*")), cx.reply.mark());
-    let names = cx.server.pubsub.names(topic).filter(|name| pattern.matches(name));
+    let (pattern, start) = (args.try_get(2).map(Glob::new), cx.reply.mark());
+    let names = cx
+        .server
+        .pubsub
+        .names(topic)
+        .filter(|name| pattern.is_none_or(|pattern| pattern.matches_channel(name)));
     let count = names.inspect(|name| cx.reply.bulk(name)).count();
     cx.reply.enclose(start, Aggregate::Array, count);
     Ok(())

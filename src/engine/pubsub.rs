@@ -128,7 +128,7 @@ impl PubSub {
         }
         if topic == Topic::Channel {
             for (pattern, conns) in &self.subscribers[Topic::Pattern as usize] {
-                if Glob::new(pattern).matches(channel) {
+                if Glob::new(pattern).matches_channel(channel) {
                     deliver(conns, &[b"pmessage", pattern, channel]);
                 }
             }

@@ -22,6 +22,11 @@ impl<'a> Glob<'a> {
         self
     }
 
+    /// As [`Self::matches`], but for channels, where not even `*` finds the empty name.
+    pub fn matches_channel(&self, name: &[u8]) -> bool {
+        if name.is_empty() { self.pattern.is_empty() } else { self.matches(name) }
+    }
+
     /// Whether the pattern matches the whole of `text`.
     pub fn matches(&self, mut text: &[u8]) -> bool {
         let mut pattern = self.pattern;

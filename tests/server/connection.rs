@@ -149,3 +149,17 @@ fn an_http_request_is_cut_off_before_its_body() {
         assert_eq!(server.log().matches("SECURITY ATTACK").count(), 1);
     });
 }
+
+#[test]
+fn a_star_does_not_match_the_empty_channel() {
+    each_setup(|server| {
+        let mut subscriber = server.connect();
+        subscriber.run("PSUBSCRIBE *");
+        subscriber.run("SUBSCRIBE ''");
+        server.connect().check(&[
+            ("PUBLISH '' hi", "1"),
+            ("PUBSUB CHANNELS *", "[]"),
+            ("PUBSUB CHANNELS", r#"[""]"#),
+        ]);
+    });
+}
