@@ -137,6 +137,8 @@ pub enum Access {
     Take,
     /// Replaces the value unread.
     Overwrite,
+    /// Sets a key only if it is absent.
+    Create,
     /// Deletes the key unread.
     Remove,
     /// A shard channel, which is no key but is routed like one.

@@ -5,7 +5,7 @@ from contextlib import closing
 from resp import Connection
 
 # Flags about mechanisms that ringkv does not have.
-FOREIGN_FLAGS = {"+no_async_loading"}
+FOREIGN_FLAGS = {"+no_async_loading", "+variable_flags"}
 
 
 def declarations(server):
@@ -16,13 +16,23 @@ def declarations(server):
     return {entry.items[0].value.decode(): properties(entry) for entry in [*commands, *subcommands]}
 
 
+def names(reply):
+    return sorted(set(map(str, reply.items)) - FOREIGN_FLAGS)
+
+
+def field(reply, name):
+    keys = [key.value for key in reply.items[::2]]
+    return reply.items[2 * keys.index(name) + 1]
+
+
 def properties(entry):
-    _, arity, flags, first, last, step, categories, *_ = entry.items
+    _, arity, flags, first, last, step, categories, _, key_specs, _ = entry.items
     return {
         "arity": int(arity.value),
-        "flags": sorted(set(map(str, flags.items)) - FOREIGN_FLAGS),
+        "flags": names(flags),
         "keys": [int(position.value) for position in (first, last, step)],
-        "categories": sorted(map(str, categories.items)),
+        "categories": names(categories),
+        "key access": [names(field(spec, b"flags")) for spec in key_specs.items],
     }
 
 
@@ -31,9 +41,9 @@ def test_declarations_match_redis(subject, reference):
     assert "config|get" in ours
     assert ours.keys() <= theirs.keys()
     differences = [
-        f"{name} {field}: {value}, but Redis has {theirs[name][field]}"
-        for name, fields in ours.items()
-        for field, value in fields.items()
-        if value != theirs[name][field]
+        f"{name} {aspect}: {value}, but Redis has {theirs[name][aspect]}"
+        for name, aspects in ours.items()
+        for aspect, value in aspects.items()
+        if value != theirs[name][aspect]
     ]
     assert not differences, "\n".join(differences)

@@ -25,7 +25,7 @@ fn rename(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 const RENAMENX: Command = Command::new("renamenx", 3, renamenx)
     .flags(WRITE | FAST)
     .keys_for(Access::Take, Keys::First)
-    .keys_for(Access::Overwrite, Keys::At(2))
+    .keys_for(Access::Create, Keys::At(2))
     .usage("key newkey")
     .summary("Renames a key unless the new name is taken.");
 

@@ -57,7 +57,7 @@ fn mset(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 
 const MSETNX: Command = Command::new("msetnx", -3, msetnx)
     .flags(WRITE | DENY_OOM)
-    .keys_for(Access::Overwrite, PAIRS)
+    .keys_for(Access::Create, PAIRS)
     .usage("key value [key value ...]")
     .summary("Sets several strings, unless any of the keys exists.");
 

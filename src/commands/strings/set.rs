@@ -100,7 +100,7 @@ fn set(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 
 const SETNX: Command = Command::new("setnx", 3, setnx)
     .flags(WRITE | DENY_OOM | FAST)
-    .keys_for(Access::Overwrite, Keys::First)
+    .keys_for(Access::Create, Keys::First)
     .usage("key value")
     .summary("Sets a string unless the key exists.");
 

@@ -107,6 +107,7 @@ pub fn write_access(reply: &mut Writer, access: Access) {
         Access::Delete => &["RW", "delete"],
         Access::Take => &["RW", "access", "delete"],
         Access::Overwrite => &["OW", "update"],
+        Access::Create => &["OW", "insert"],
         Access::Remove => &["RM", "delete"],
         Access::Channel => &["not_key"],
     };
