@@ -14,6 +14,7 @@ mod sampling;
 mod scan;
 mod server;
 mod sets;
+mod sort;
 mod sorted_sets;
 mod strings;
 mod transactions;
@@ -29,6 +30,7 @@ pub const FAMILIES: &[Family] = &[
     bitmaps::FAMILY,
     hashes::FAMILY,
     sets::FAMILY,
+    sort::FAMILY,
     sorted_sets::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,

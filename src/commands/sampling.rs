@@ -15,7 +15,7 @@ const COUNT_OUT_OF_RANGE: Error = Error::fixed(
 );
 const TOO_MANY_PAIRS: Error = Error::fixed("ERR value is out of range");
 /// The least that a bulk string takes beyond its contents.
-const BULK_FRAMING: usize = "$0\r\n\r\n".len();
+pub const BULK_FRAMING: usize = "$0\r\n\r\n".len();
 
 /// A member, with the value or score that goes with it.
 pub trait Element: Copy {

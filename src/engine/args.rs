@@ -83,7 +83,7 @@ pub struct Word {
 
 impl Word {
     #[inline]
-    fn new(text: &[u8]) -> Self {
+    pub fn new(text: &[u8]) -> Self {
         let mut word = Self { bytes: [0; 24], len: 0 };
         if text.len() <= word.bytes.len() {
             word.bytes.iter_mut().zip(text).for_each(|(to, from)| *to = from.to_ascii_lowercase());

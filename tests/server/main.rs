@@ -16,6 +16,7 @@ mod pubsub;
 mod recipes;
 mod sets;
 mod sockets;
+mod sort;
 mod sorted_sets;
 mod strings;
 mod transactions;

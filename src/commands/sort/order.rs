@@ -1,0 +1,78 @@
+//! Putting elements in order. Text compares byte by byte, and ties go by the elements themselves,
+//! so the result never depends on a locale or on how the collection is stored.
+
+use std::cmp::Ordering;
+
+use super::pattern::{Pattern, look_up};
+use super::query::Query;
+use super::texts::Texts;
+use crate::commands::prelude::*;
+use crate::keyspace::Keyspace;
+use crate::text::{Blob, parse_float};
+use crate::types::sorted_set::{Direction, canonical};
+
+const NOT_A_NUMBER: Error = Error::fixed("ERR One or more scores can't be converted into double");
+
+/// The elements that the query's LIMIT keeps, in order of the weights that `by` finds.
+pub fn sorted<'a>(
+    db: &mut Keyspace,
+    elements: &'a Texts,
+    by: &Pattern<'_>,
+    query: &Query<'_>,
+) -> Result<Vec<&'a [u8]>> {
+    Ok(match (query.alpha, by) {
+        (true, Pattern::Element) => {
+            let rows = elements.iter().map(|element| ((), element)).collect();
+            arrange(rows, query, Ord::cmp)
+        }
+        (true, _) => {
+            let rows = weigh(db, elements, by, |weight| Ok(weight.map(Blob::to_shared)))?;
+            arrange(rows, query, Ord::cmp)
+        }
+        (false, _) => arrange(weigh(db, elements, by, number)?, query, f64::total_cmp),
+    })
+}
+
+/// A missing weight counts as zero.
+fn number(weight: Option<Blob<'_>>) -> Result<f64> {
+    weight.map_or(Some(0.0), |text| parse_float(&text)).map(canonical).ok_or(NOT_A_NUMBER)
+}
+
+fn weigh<'a, W>(
+    db: &mut Keyspace,
+    elements: &'a Texts,
+    by: &Pattern<'_>,
+    read: impl Fn(Option<Blob<'_>>) -> Result<W>,
+) -> Result<Vec<(W, &'a [u8])>> {
+    let mut weighed = elements.iter();
+    let mut rows = Vec::with_capacity(weighed.len());
+    look_up(db, elements.iter().map(|element| (by, element)), |weight| {
+        rows.push((read(weight)?, weighed.next().expect("one weight for each element")));
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// Sorts only the rows that LIMIT keeps, after parting them from the rest in linear time.
+fn arrange<'a, W>(
+    mut rows: Vec<(W, &'a [u8])>,
+    query: &Query<'_>,
+    compare_weights: impl Fn(&W, &W) -> Ordering,
+) -> Vec<&'a [u8]> {
+    let compare = |left: &(W, &[u8]), right: &(W, &[u8])| {
+        compare_weights(&left.0, &right.0).then_with(|| left.1.cmp(right.1))
+    };
+    let window = query.window(rows.len(), query.direction);
+    if window.end < rows.len() {
+        rows.select_nth_unstable_by(window.end, compare);
+    }
+    if (1..window.end).contains(&window.start) {
+        rows[..window.end].select_nth_unstable_by(window.start, compare);
+    }
+    let kept = &mut rows[window];
+    kept.sort_unstable_by(compare);
+    if query.direction == Direction::Descending {
+        kept.reverse();
+    }
+    kept.iter().map(|&(_, element)| element).collect()
+}
