@@ -27,6 +27,7 @@ fn indexes_count_from_either_end_and_never_overflow() {
         ("lindex l -9223372036854775808", "nil"),
         ("lset l -1 z", "OK"),
         ("lset l 4 z", "-ERR index out of range"),
+        ("lset l 9223372036854775806 z", "-ERR index out of range"),
         ("lrange l -9223372036854775808 9223372036854775807", r#"["a", "b", "c", "z"]"#),
         ("lrange l 0 -5", "[]"),
         ("ltrim l 1 -2", "OK"),

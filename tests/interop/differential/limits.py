@@ -60,6 +60,11 @@ def leaves_expired_key(name, args):
     return any(0 < integer(arg) < FAR_FUTURE for _, arg in deadlines)
 
 
+def overflows_index(name, args):
+    """Redis's LSET lets an enormous index wrap round in a packed list, and sets some element."""
+    return name == b"LSET" and len(args) > 2 and abs(integer(args[2])) >= 2**62
+
+
 def may_wait(name, args):
     if name not in TIMEOUT_POSITIONS or len(args) < 3:
         return False
@@ -77,6 +82,8 @@ class Limits:
     def admit(self, args, in_transaction):
         name = args[0].upper()
         if is_costly(name, args) or leaves_expired_key(name, args):
+            return False
+        if overflows_index(name, args):
             return False
         if may_wait(name, args) and not in_transaction:
             return False
