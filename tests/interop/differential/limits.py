@@ -61,8 +61,8 @@ def leaves_expired_key(name, args):
 
 
 def overflows_index(name, args):
-    """Redis's LSET lets an enormous index wrap round in a packed list, and sets some element."""
-    return name == b"LSET" and len(args) > 2 and abs(integer(args[2])) >= 2**62
+    """Redis's LSET cuts its index to 32 bits in a packed list, and so sets some other element."""
+    return name == b"LSET" and len(args) > 2 and abs(integer(args[2])) >= 2**31
 
 
 def may_wait(name, args):
