@@ -6,6 +6,7 @@ mod harness;
 mod administration;
 mod bitmaps;
 mod blocking;
+mod cases;
 mod connection;
 mod hashes;
 mod keys;
