@@ -132,13 +132,14 @@ const HPEXPIREAT: Command = setter("hpexpireat", |cx, args| expire(cx, args, Tim
     .summary("Makes hash fields expire at a Unix time in milliseconds.");
 
 fn expire(cx: &mut Call<'_>, args: Args<'_>, form: TimeForm) -> Result<()> {
-    let mut condition = None;
+    let (mut condition, mut mixed) = (None, false);
     let parsed = deadline(cx, args, 2, form).and_then(|deadline| {
         let fields = Block::AFTER_TIME.parse(args, |option, _| {
             let Some(new) = DeadlineCondition::of_option(option) else { return Ok(false) };
-            if *condition.get_or_insert(new) == new { Ok(true) } else { Err(TWO_CONDITIONS) }
-        });
-        Ok((deadline, fields?))
+            mixed |= *condition.get_or_insert(new) != new;
+            Ok(true)
+        })?;
+        if mixed { Err(TWO_CONDITIONS) } else { Ok((deadline, fields)) }
     });
     let (deadline, fields) = parsed.map_err(|error| wrong_type_or(cx.db, args, error))?;
     let allowed = |current| condition.is_none_or(|condition| condition.allows(current, deadline));
