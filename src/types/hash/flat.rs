@@ -1,12 +1,13 @@
 //! The fields of a small hash, packed into the payload of an entry in the order they were added.
 //!
 //! ```text
-//! payload   record ... │ where each record ends: u16 ... │ tag: u8 ... │ count: u16
+//! payload   record ... │ tag: u8 ... │ where each record ends: u16 ...
 //! record    name length * 2 + has a deadline │ name │ deadline: i64, if any │ value
 //! ```
 //!
 //! A tag is one byte of a name's hash, so a lookup is a vector search of the tags and hardly ever
 //! reads a record but the right one. The index comes last so that adding a field moves no record.
+//! Its last two bytes tell where it starts, and so how many fields there are.
 
 use std::ops::Range;
 
@@ -18,7 +19,6 @@ use crate::text::Blob;
 use crate::types::{Entry, Key, Kind, packed};
 
 const END: usize = size_of::<u16>();
-const COUNT: usize = size_of::<u16>();
 const DEADLINE: usize = size_of::<UnixMillis>();
 /// What each field adds to the index.
 const INDEXED: usize = END + 1;
@@ -134,41 +134,46 @@ fn write_record(room: &mut [u8], field: Field<'_>) {
     rest.copy_from_slice(&field.value);
 }
 
+/// Adds `change`, which wraps if it is negative, to each of a run of ends.
+fn shift(ends: &mut [u8], change: usize) {
+    for end in ends.as_chunks_mut().0 {
+        *end = u16::from_le_bytes(*end).wrapping_add(change as u16).to_le_bytes();
+    }
+}
+
 impl Flat {
     pub fn empty(key: &[u8]) -> Self {
-        Self(Entry::new(key, Kind::Hash, &[0; COUNT], None))
+        Self(Entry::new(key, Kind::Hash, b"", None))
     }
 
     #[inline]
     pub fn records(&self) -> Records<'_> {
-        let (rest, count) = self.0.payload().split_last_chunk().expect("ends in its count");
-        let count = usize::from(u16::from_le_bytes(*count));
-        let (bytes, index) = rest.split_at(rest.len() - count * INDEXED);
-        let (ends, tags) = index.split_at(count * END);
+        let payload = self.0.payload();
+        let index_start = payload.last_chunk().map_or(0, |end| u16::from_le_bytes(*end));
+        let (bytes, index) = payload.split_at(index_start.into());
+        let (tags, ends) = index.split_at(index.len() / INDEXED);
         Records { bytes, ends: ends.as_chunks().0, tags }
     }
 
-    /// Where the ends start, where the tags start, and the count.
+    /// Where the tags start, and where the ends start.
     #[inline]
-    fn layout(&self) -> (usize, usize, usize) {
+    fn layout(&self) -> (usize, usize) {
         let records = self.records();
-        (records.bytes.len(), records.bytes.len() + records.len() * END, records.len())
+        (records.bytes.len(), records.bytes.len() + records.len())
     }
 
     /// Adds a field that is not here, and for which there is room.
     #[inline]
     pub fn push(&mut self, name: Key<'_>, field: Field<'_>) {
-        let ((ends, _, count), size) = (self.layout(), record_size(field));
-        write_record(&mut self.0.splice(ends..ends, size + INDEXED)[..size], field);
+        let ((tags, ends), size) = (self.layout(), record_size(field));
+        write_record(&mut self.0.splice(tags..tags, size + INDEXED)[..size], field);
 
         // The old index now starts `INDEXED` bytes too late. Closing that gap opens the new slots.
-        let index = &mut self.0.payload_mut()[ends + size..];
-        index.copy_within(INDEXED..INDEXED + count * END, 0);
-        let (end, tags) = index[count * END..].split_at_mut(END);
-        end.copy_from_slice(&((ends + size) as u16).to_le_bytes());
-        tags.copy_within(1..=count, 0);
-        tags[count] = tag(name);
-        tags[count + 1..].copy_from_slice(&(count as u16 + 1).to_le_bytes());
+        let (index, count) = (&mut self.0.payload_mut()[tags + size..], ends - tags);
+        index.copy_within(INDEXED..INDEXED + count, 0);
+        index[count] = tag(name);
+        index.copy_within(INDEXED + count.., count + 1);
+        index[count * INDEXED + 1..].copy_from_slice(&((tags + size) as u16).to_le_bytes());
     }
 
     /// Replaces a field by one of the same name, for which there is room.
@@ -196,32 +201,23 @@ impl Flat {
         if len == range.len() {
             return &mut self.0.payload_mut()[range];
         }
-        self.shift_ends(index, len.wrapping_sub(range.len()) as u16);
+        let (end, change) = (self.layout().1 + index * END, len.wrapping_sub(range.len()));
+        shift(&mut self.0.payload_mut()[end..], change);
         self.0.splice(range, len)
     }
 
-    /// Adds `change`, which wraps if it is negative, to the ends of the records from `index` on.
-    fn shift_ends(&mut self, index: usize, change: u16) {
-        let (ends, tags, _) = self.layout();
-        for end in self.0.payload_mut()[ends + index * END..tags].as_chunks_mut().0 {
-            *end = u16::from_le_bytes(*end).wrapping_add(change).to_le_bytes();
-        }
-    }
-
     pub fn remove(&mut self, index: usize) {
-        let (span, (ends, tags, count)) = (self.records().span(index), self.layout());
-        self.shift_ends(index, span.len().wrapping_neg() as u16);
-
-        // Closing the gaps in the index towards its start leaves the slack at the end.
+        let (record, (tags, ends)) = (self.records().span(index), self.layout());
+        let (tag, end, size) = (tags + index, ends + index * END, record.len());
         let payload = self.0.payload_mut();
-        let end = ends + index * END;
-        payload.copy_within(end + END..tags + index, end);
-        payload.copy_within(tags + index + 1..tags + count, tags + index - END);
-        let len = payload.len() - INDEXED;
-        payload[len - COUNT..len].copy_from_slice(&(count as u16 - 1).to_le_bytes());
-        payload.copy_within(span.end..len, span.start);
-        let (kept, all) = (len - span.len(), payload.len());
-        self.0.splice(kept..all, 0);
+        shift(&mut payload[end..], size.wrapping_neg());
+
+        // Closing the three gaps leaves all the slack at the end, for one splice to cut off.
+        payload.copy_within(record.end..tag, record.start);
+        payload.copy_within(tag + 1..end, tag - size);
+        payload.copy_within(end + END.., end - size - 1);
+        let len = payload.len();
+        self.0.splice(len - size - INDEXED..len, 0);
     }
 
     /// Removes the fields that `keep` refuses, in one pass.
@@ -233,7 +229,6 @@ impl Flat {
             ends.extend((payload.len() as u16).to_le_bytes());
             tags.push(records.tags[index]);
         }
-        let count = (tags.len() as u16).to_le_bytes();
-        self.0.set_payload(&[&payload[..], &ends, &tags, &count].concat());
+        self.0.set_payload(&[payload, tags, ends].concat());
     }
 }

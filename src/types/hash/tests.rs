@@ -110,5 +110,5 @@ fn a_small_record_takes_one_small_block() {
     for (name, value) in [("name", &[b'n'; 32][..]), ("age", b"33"), ("city", b"x")] {
         put(&mut hash, name.as_bytes(), value, None, DEFAULTS);
     }
-    assert_eq!(hash.0.footprint(), 84);
+    assert_eq!(hash.0.footprint(), 80);
 }
