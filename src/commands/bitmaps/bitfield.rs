@@ -110,14 +110,14 @@ const BITFIELD: Command = Command::new("bitfield", -2, |cx, args| bitfield(cx, a
     .keys(Keys::First)
     .usage(
         "key [GET type offset | SET type offset value | INCRBY type offset increment | \
-         OVERFLOW WRAP|SAT|FAIL] ...",
+         OVERFLOW <WRAP | SAT | FAIL> ...]",
     )
     .summary("Reads, sets and adds to integers of any width within a string.");
 
 const BITFIELD_RO: Command = Command::new("bitfield_ro", -2, |cx, args| bitfield(cx, args, false))
     .flags(READ_ONLY | FAST)
     .keys(Keys::First)
-    .usage("key [GET type offset] ...")
+    .usage("key [GET type offset ...]")
     .summary("Reads integers of any width within a string.");
 
 fn bitfield(cx: &mut Call<'_>, args: Args<'_>, may_write: bool) -> Result<()> {

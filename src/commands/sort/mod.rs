@@ -28,10 +28,14 @@ pub const FAMILY: Family = Family {
     commands: &[&[SORT, SORT_RO]],
 };
 
+/// BY and GET read keys whose names come from the data, so a request shows none of them.
+const PATTERN_KEYS: Keys = Keys::Found(|_| Vec::new());
+
 const SORT: Command =
     Command::new("sort", -2, |cx, args| sort(cx, args, Query::parse(args, true)?))
         .flags(WRITE | DENY_OOM)
         .keys_for(Access::Read, Keys::First)
+        .keys_for(Access::Read, PATTERN_KEYS)
         .keys_for(Access::Overwrite, Keys::Found(find_destination))
         .usage(
             "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] \
@@ -43,6 +47,7 @@ const SORT_RO: Command =
     Command::new("sort_ro", -2, |cx, args| sort(cx, args, Query::parse(args, false)?))
         .flags(READ_ONLY)
         .keys(Keys::First)
+        .keys(PATTERN_KEYS)
         .usage("key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA]")
         .summary("Sorts the elements of a list, set or sorted set, and returns them.");
 
