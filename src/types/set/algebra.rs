@@ -7,9 +7,9 @@ use std::cmp::Reverse;
 use std::ops::ControlFlow;
 use std::ptr;
 
-use super::{Form, Set, SetLimits, SetMember};
+use super::{Big, Form, Set, SetLimits, SetMember};
 use crate::types::table::Item;
-use crate::types::{Key, Lookahead, Member, Value};
+use crate::types::{Entry, Key, Kind, Lookahead, Member, Value};
 
 /// Few members get past this many probes, so prefetching for more would mostly be wasted.
 const PREFETCHED_SETS: usize = 3;
@@ -114,8 +114,17 @@ fn difference(
     filter(first, &others, Keep::InNone, visit)
 }
 
-fn merge(sets: &[&Set], key: &[u8], limits: SetLimits) -> Set {
+/// The union of `sets`, which come largest first.
+fn merge(mut sets: &[&Set], key: &[u8], limits: SetLimits) -> Set {
     let mut merged = Set::empty(key);
+    if let [largest, rest @ ..] = sets
+        && let Some(table) = largest.table().filter(|table| !limits.may_pack(table.len()))
+    {
+        // The rest may add nothing, so the room made for them is bounded.
+        let capacity = table.len() + total_len(rest).min(table.len() / 2);
+        merged = Set(Entry::boxed(key, Kind::Set, Big::copy_of(table, capacity), None));
+        sets = rest;
+    }
     for set in sets {
         let Some(table) = set.table() else {
             set.iter().for_each(|member| _ = merged.insert(Key::new(&member), limits));

@@ -10,6 +10,13 @@ const SIZE_SAMPLE: usize = 64;
 pub struct Big(pub Table<Member>);
 
 impl Big {
+    /// A copy of `table`, with room for `capacity` members.
+    pub fn copy_of(table: &Table<Member>, capacity: usize) -> Self {
+        let mut copy = Self(Table::sized_for(capacity));
+        table.iter().for_each(|member| copy.insert_new(Key::new(member.key())));
+        copy
+    }
+
     #[inline]
     pub fn insert_new(&mut self, member: Key<'_>) {
         self.0.insert_new(member.hash, Member::new(member.bytes, []));
@@ -28,9 +35,7 @@ impl Object for Big {
     }
 
     fn duplicate(&self) -> Box<dyn Object> {
-        let mut copy = Self::default();
-        self.0.iter().for_each(|member| copy.insert_new(Key::new(member.key())));
-        Box::new(copy)
+        Box::new(Self::copy_of(&self.0, self.0.len()))
     }
 
     fn drop_cost(&self) -> usize {

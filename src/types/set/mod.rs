@@ -47,6 +47,11 @@ impl SetLimits {
         }
     }
 
+    /// Whether some set of `len` members could be packed.
+    fn may_pack(self, len: usize) -> bool {
+        len <= self.integers.max(self.strings)
+    }
+
     /// Whether `member` can join `len` packed strings.
     fn admits_string(self, len: usize, member: &[u8]) -> bool {
         len < self.strings && member.len() <= self.string_length

@@ -90,6 +90,15 @@ pub fn parent(bucket: usize) -> usize {
 }
 
 impl<T: Item> Table<T> {
+    /// A table that takes `items` without a split, and so without hashing any of them again.
+    pub fn sized_for(items: usize) -> Self {
+        let mut table = Self::default();
+        while table.buckets * MAX_LOAD < items {
+            table.split();
+        }
+        table
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
