@@ -43,5 +43,6 @@ fn bitfield_checks_every_step_before_it_runs_any() {
         ("exists k", "0"),
         ("bitfield k set u8 #1 250 incrby u8 8 10 overflow sat incrby i8 8 200", "[0, 4, 127]"),
         ("bitfield k overflow fail incrby i8 8 1 get u4 12", "[nil, 15]"),
+        ("bitfield k overflow sat set i8 8 -9223372036854775808 get i8 8", "[127, -128]"),
     ]);
 }

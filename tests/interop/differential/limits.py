@@ -65,6 +65,19 @@ def overflows_index(name, args):
     return name == b"LSET" and len(args) > 2 and abs(integer(args[2])) >= 2**31
 
 
+def overflows_inside_redis(name, args):
+    """Redis's arithmetic wraps on these. It takes a hugely negative cursor for a valid one, and
+    saturates a hugely negative BITFIELD value to the field's maximum.
+    """
+    if name.endswith(b"SCAN"):
+        return any(integer(arg) < -INT_MAX - 1 for arg in args[1:3])
+    words = [arg.upper() for arg in args]
+    if name != b"BITFIELD" or b"SAT" not in words:
+        return False
+    values = [value for word, value in zip(words, args[3:], strict=False) if word == b"SET"]
+    return any(integer(value) < -(2**62) for value in values)
+
+
 def may_wait(name, args):
     if name not in TIMEOUT_POSITIONS or len(args) < 3:
         return False
@@ -84,6 +97,8 @@ class Limits:
         if is_costly(name, args) or leaves_expired_key(name, args):
             return False
         if overflows_index(name, args):
+            return False
+        if overflows_inside_redis(name, args):
             return False
         if may_wait(name, args) and not in_transaction:
             return False
