@@ -19,8 +19,13 @@ pub mod net;
 
 pub mod keyspace;
 
+pub mod persist;
+
 pub mod engine;
 
 pub mod commands;
 
 pub mod server;
+
+/// The version that ringkv gives for Redis. Clients choose features by it.
+pub const REDIS_VERSION: &str = "7.4.0";

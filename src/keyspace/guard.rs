@@ -97,6 +97,14 @@ impl Slot<'_> {
         }
     }
 
+    /// Makes the key, if it exists, seem to have been last used so long ago.
+    pub fn set_idle(&mut self, seconds: u64) {
+        if let Some(position) = self.position {
+            let access = super::access_clock(self.keyspace.now, seconds);
+            self.dictionary().at_mut(position).set_access(access);
+        }
+    }
+
     /// Names a further event of a change just made, as SET with an expiry has two.
     pub fn also(&mut self, event: Event) {
         self.record(event);

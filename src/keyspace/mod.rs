@@ -21,6 +21,14 @@ use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
 /// The access clock counts seconds in 24 bits, so it wraps after 194 days.
 const ACCESS_CLOCK_MASK: u32 = (1 << 24) - 1;
 
+/// The access clock's reading `idle_seconds` before `now`, or as far back as it reaches.
+#[inline]
+pub fn access_clock(now: UnixMillis, idle_seconds: u64) -> u32 {
+    // Half its range is left, so that such a key does not soon wrap round and look fresh.
+    let idle_seconds = idle_seconds.min(u64::from(ACCESS_CLOCK_MASK / 2)) as u32;
+    ((now.0 / 1000) as u32).wrapping_sub(idle_seconds) & ACCESS_CLOCK_MASK
+}
+
 /// The key holds another type of value.
 #[derive(Debug)]
 pub struct WrongType;
@@ -80,7 +88,7 @@ impl Keyspace {
 
     pub fn set_now(&mut self, now: UnixMillis) {
         self.now = now;
-        self.access_clock = (now.0 / 1000) as u32 & ACCESS_CLOCK_MASK;
+        self.access_clock = access_clock(now, 0);
     }
 
     /// The time since the entry was last read or written.

@@ -71,6 +71,18 @@ impl Dictionary {
         }
     }
 
+    /// As [`Table::reserve`].
+    pub fn reserve(&mut self, len: usize) {
+        self.table.reserve(len);
+        self.deadlines.follow(self.table.buckets());
+    }
+
+    /// As [`Table::shrink_to_fit`].
+    pub fn shrink_to_fit(&mut self) {
+        self.table.shrink_to_fit();
+        self.deadlines.follow(self.table.buckets());
+    }
+
     /// Adds an entry whose key, of the given hash, is not here.
     #[inline]
     pub fn insert_new(&mut self, hash: u64, entry: Entry) -> Position {

@@ -8,9 +8,7 @@ mod memory;
 mod topology;
 
 use super::prelude::*;
-
-/// The version that ringkv gives for Redis. Clients choose features by it.
-pub const REDIS_VERSION: &str = "7.4.0";
+pub use crate::REDIS_VERSION;
 
 const ADMINISTRATIVE: Flags = ADMIN | NO_SCRIPT | LOADING | STALE;
 

@@ -162,6 +162,27 @@ impl Flat {
         (records.bytes.len(), records.bytes.len() + records.len())
     }
 
+    /// Fills an empty hash with `count` fields, whose records take `bytes` and for which there is room.
+    pub fn fill<'a>(
+        &mut self,
+        fields: impl Iterator<Item = Field<'a>>,
+        count: usize,
+        bytes: usize,
+    ) {
+        let (records, index) =
+            self.0.splice(0..COUNT, bytes + count * INDEXED + COUNT).split_at_mut(bytes);
+        let (ends, tags) = index.split_at_mut(count * END);
+        tags[count..].copy_from_slice(&(count as u16).to_le_bytes());
+        let mut start = 0;
+        for (index, field) in fields.enumerate() {
+            let end = start + record_size(field);
+            write_record(&mut records[start..end], field);
+            tags[index] = tag(Key::new(field.name));
+            ends.as_chunks_mut().0[index] = (end as u16).to_le_bytes();
+            start = end;
+        }
+    }
+
     /// Adds a field that is not here, and for which there is room.
     #[inline]
     pub fn push(&mut self, name: Key<'_>, field: Field<'_>) {

@@ -181,6 +181,28 @@ impl Hash {
         false
     }
 
+    /// Gives a new, empty hash all of `fields` at once, if they have no deadlines and it can hold
+    /// them packed, and returns whether it did. Their names are not checked for repeats.
+    pub fn fill_packed<'a>(
+        &mut self,
+        fields: impl Iterator<Item = Field<'a>> + Clone,
+        limits: Limits,
+    ) -> bool {
+        let (Form::Flat(records), None) = (self.form(), self.0.any_object()) else { return false };
+        let (mut count, mut bytes) = (0, 0);
+        let fits = records.len() == 0
+            && fields.clone().all(|field| {
+                (count, bytes) = (count + 1, bytes + record_size(field));
+                field.deadline.is_none() && field.name.len().max(field.value.len()) <= limits.length
+            })
+            && count <= limits.fields
+            && records.has_room_for(bytes);
+        if fits {
+            self.flat_mut(None).fill(fields, count, bytes);
+        }
+        fits
+    }
+
     /// Gives a field, if it exists, a deadline or none.
     pub fn set_deadline(&mut self, name: Key<'_>, deadline: Option<UnixMillis>) {
         if let Form::Flat(records) = self.form() {

@@ -164,6 +164,25 @@ impl List {
         }
     }
 
+    /// Gives an empty list all of `elements`, with no room to spare, if it can hold them packed.
+    /// Returns whether it did.
+    pub fn fill_packed<'a>(
+        &mut self,
+        elements: impl Iterator<Item = &'a [u8]> + Clone,
+        limit: ListLimit,
+    ) -> bool {
+        let add = |size, element: &[u8]| {
+            Some(size + Size::of(element))
+                .filter(|&size| element.len() < Blob::LONG && limit.allows(size))
+        };
+        let size = self.is_empty().then(|| elements.clone().try_fold(Size::ZERO, add));
+        let Some(size) = size.flatten() else { return false };
+        let page = Page::wrap_mut(self.0.splice(0..self.0.payload().len(), size.page_len()));
+        page.format(Size::ZERO, size);
+        elements.for_each(|element| _ = page.push(End::Back, element));
+        true
+    }
+
     /// Drops `count` elements from one end, or all if there are fewer.
     #[inline]
     pub fn trim(&mut self, end: End, count: usize, limit: ListLimit) {

@@ -8,8 +8,8 @@ const HEADER: usize = 1;
 
 #[derive(Clone, Copy)]
 pub struct Integers<'a> {
-    width: usize,
-    bytes: &'a [u8],
+    pub width: usize,
+    pub bytes: &'a [u8],
 }
 
 fn width_of(number: i64) -> usize {
@@ -81,4 +81,14 @@ pub fn remove_at(entry: &mut Entry, index: usize) {
     let width = Integers::new(entry.payload()).width;
     let at = HEADER + index * width;
     entry.splice(at..at + width, 0);
+}
+
+/// Replaces the payload by `count` ascending numbers.
+pub fn fill(entry: &mut Entry, count: usize, numbers: impl Iterator<Item = i64> + Clone) {
+    let width = numbers.clone().map(width_of).max().unwrap_or(EMPTY[0].into());
+    let payload = entry.splice(0..entry.payload().len(), HEADER + count * width);
+    payload[0] = width as u8;
+    for (room, number) in payload[HEADER..].chunks_mut(width).zip(numbers) {
+        room.copy_from_slice(&number.to_le_bytes()[..width]);
+    }
 }

@@ -161,6 +161,40 @@ impl Set {
         true
     }
 
+    /// Gives an empty set all of `members` at once, if they are ascending integers or strings that
+    /// it can hold packed, and returns whether it did. Strings are not checked for repeats.
+    pub fn fill_packed<'a>(
+        &mut self,
+        members: impl ExactSizeIterator<Item = &'a [u8]> + Clone,
+        limits: SetLimits,
+    ) -> bool {
+        if !self.is_empty() {
+            return false;
+        }
+        let numbers = members.clone().map_while(parse_int);
+        let are_integers = numbers.clone().count() == members.len();
+        let fits = if are_integers {
+            members.len() <= limits.integers && numbers.clone().is_sorted_by(|a, b| a < b)
+        } else {
+            members.clone().enumerate().all(|(len, member)| limits.admits_string(len, member))
+        };
+        match (fits, are_integers) {
+            (false, _) => return false,
+            (true, true) => integers::fill(&mut self.0, members.len(), numbers),
+            (true, false) => strings::fill(&mut self.0, members),
+        }
+        self.0.set_marked(are_integers);
+        true
+    }
+
+    /// The width of a set of packed integers, and all of them, ascending and little-endian.
+    pub fn packed_integers(&self) -> Option<(usize, &[u8])> {
+        match self.form() {
+            Form::Integers(Integers { width, bytes }) => Some((width, bytes)),
+            _ => None,
+        }
+    }
+
     /// Leaves the set in a form that can take `member` as a string.
     #[inline]
     fn make_room_for(&mut self, member: &[u8], limits: SetLimits) {

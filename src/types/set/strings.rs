@@ -114,3 +114,17 @@ pub fn remove_at(entry: &mut Entry, index: usize) {
     payload[..HEADER].copy_from_slice(&(count as u16 - 1).to_le_bytes());
     entry.splice(start - 2..end, 0);
 }
+
+/// Replaces the payload by `members`, which are within [`MAX_COUNT`] and [`MAX_LENGTH`].
+pub fn fill<'a>(entry: &mut Entry, members: impl ExactSizeIterator<Item = &'a [u8]> + Clone) {
+    let (count, text_len) = (members.len(), members.clone().map(<[u8]>::len).sum::<usize>());
+    let payload = entry.splice(0..entry.payload().len(), HEADER + 2 * count + text_len);
+    payload[..HEADER].copy_from_slice(&(count as u16).to_le_bytes());
+    let mut at = HEADER + 2 * count;
+    for (index, member) in members.enumerate() {
+        payload[HEADER + index] = tag(Key::new(member));
+        payload[HEADER + count + index] = member.len() as u8;
+        payload[at..][..member.len()].copy_from_slice(member);
+        at += member.len();
+    }
+}

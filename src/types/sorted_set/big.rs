@@ -42,6 +42,7 @@ impl Big {
     /// `members` are in order, and their names distinct.
     pub fn from_sorted(members: &[Scored<'_>]) -> Self {
         let (mut table, mut member_bytes) = (Table::default(), 0);
+        table.reserve(members.len());
         let mut names = Lookahead::new(members.iter().map(|member| member.name));
         let tree = Tree::from_sorted(members.iter().map(|&Scored { score, name }| {
             let key = names.next(|hash, step| table.prefetch(hash, step)).expect("one name each");

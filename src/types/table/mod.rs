@@ -171,7 +171,7 @@ impl<T: Item> Table<T> {
     pub fn remove_at(&mut self, position: Position) -> T {
         let item = self.bucket_mut(position.bucket).swap_remove(position.place);
         self.len -= 1;
-        if self.buckets > 1 && self.len < self.buckets * MIN_LOAD {
+        if self.is_sparse() {
             self.merge();
         }
         item.expect("a current position")
@@ -180,6 +180,25 @@ impl<T: Item> Table<T> {
     pub fn remove(&mut self, key: Key<'_>) -> Option<T> {
         let (position, _) = self.find(key)?;
         Some(self.remove_at(position))
+    }
+
+    /// Adds buckets until `len` items fit, which spares moving items as they arrive.
+    pub fn reserve(&mut self, len: usize) {
+        while self.buckets * MAX_LOAD < len {
+            self.split();
+        }
+    }
+
+    /// Gives up the buckets that were reserved for items that never came.
+    pub fn shrink_to_fit(&mut self) {
+        while self.is_sparse() {
+            self.merge();
+        }
+    }
+
+    #[inline]
+    fn is_sparse(&self) -> bool {
+        self.buckets > 1 && self.len < self.buckets * MIN_LOAD
     }
 
     fn set_buckets(&mut self, buckets: usize) {

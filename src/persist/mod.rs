@@ -1,0 +1,3 @@
+//! Keeping the data on disk.
+
+pub mod rdb;

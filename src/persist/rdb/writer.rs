@@ -1,0 +1,75 @@
+//! Writes a snapshot.
+//!
+//! This runs in a forked child, so it does not log, lock, allocate on the slab or change the data.
+
+use std::io;
+
+use super::format::{Version, opcode};
+use super::values::{Encoder, has_field_deadlines, layout_of};
+use crate::sys::clock::{UnixMillis, since_epoch};
+use crate::types::Dictionary;
+use crate::types::table::Item;
+
+pub struct Snapshot<'a> {
+    pub databases: &'a [Dictionary],
+    /// Facts to record beside the versions and the time, which are always there.
+    pub aux: &'a [(&'a str, Vec<u8>)],
+    pub compress: bool,
+}
+
+/// Writes every key and field, even those that are due, and flushes. `out` needs no buffer.
+pub fn write(out: &mut impl io::Write, snapshot: &Snapshot<'_>) -> io::Result<()> {
+    write_snapshot(Encoder::new(out, snapshot.compress), snapshot)
+}
+
+fn write_snapshot(mut encoder: Encoder<'_>, snapshot: &Snapshot<'_>) -> io::Result<()> {
+    encoder.out.raw(version_for(snapshot.databases).to_string().as_bytes());
+
+    let now = since_epoch().as_secs().to_string();
+    let standard = [
+        ("redis-ver", crate::REDIS_VERSION),
+        ("redis-bits", "64"),
+        ("ctime", &now),
+        ("ringkv-ver", env!("CARGO_PKG_VERSION")),
+    ];
+    let standard = standard.into_iter().map(|(name, value)| (name, value.as_bytes()));
+    for (name, value) in standard.chain(snapshot.aux.iter().map(|(name, value)| (*name, &**value)))
+    {
+        encoder.out.byte(opcode::AUX);
+        encoder.out.string(name.as_bytes())?;
+        encoder.out.string(value)?;
+    }
+
+    for (number, keys) in snapshot.databases.iter().enumerate() {
+        if !keys.is_empty() {
+            write_database(&mut encoder, number, keys)?;
+        }
+    }
+    encoder.out.byte(opcode::END);
+    encoder.out.finish()
+}
+
+fn version_for(databases: &[Dictionary]) -> Version {
+    // A database's bound covers the deadlines of fields too, so most need no search.
+    let timed = databases.iter().filter(|keys| keys.earliest_deadline() != UnixMillis::NEVER);
+    let needed = timed.flat_map(|keys| keys.iter()).any(has_field_deadlines);
+    if needed { Version::FIELD_DEADLINES } else { Version::SHARED }
+}
+
+fn write_database(encoder: &mut Encoder<'_>, number: usize, keys: &Dictionary) -> io::Result<()> {
+    encoder.out.byte(opcode::SELECT);
+    encoder.out.length(number);
+    encoder.out.byte(opcode::DATABASE_SIZES);
+    encoder.out.length(keys.len());
+    encoder.out.length(keys.volatile());
+    keys.iter().try_for_each(|entry| {
+        if let Some(deadline) = entry.deadline() {
+            encoder.out.byte(opcode::DEADLINE_MILLIS);
+            encoder.out.millis(deadline);
+        }
+        let layout = layout_of(entry);
+        encoder.out.byte(layout as u8);
+        encoder.out.string(entry.key())?;
+        encoder.value(entry, layout)
+    })
+}
