@@ -22,6 +22,7 @@ pub enum Event {
     MoveTo,
     #[strum(serialize = "copy_to")]
     CopyTo,
+    Restore,
 
     Set,
     SetRange,
@@ -81,9 +82,8 @@ impl Event {
             New => EventClasses::NEW,
             KeyMiss => EventClasses::KEY_MISS,
             Expired => EventClasses::EXPIRED,
-            Del | Expire | Persist | RenameFrom | RenameTo | MoveFrom | MoveTo | CopyTo => {
-                EventClasses::GENERIC
-            }
+            Del | Expire | Persist | RenameFrom | RenameTo | MoveFrom | MoveTo | CopyTo
+            | Restore => EventClasses::GENERIC,
             Set | SetRange | SetBit | Append | IncrBy | IncrByFloat => EventClasses::STRING,
             Lpush | Rpush | Lpop | Rpop | Linsert | Lset | Lrem | Ltrim | SortStore => {
                 EventClasses::LIST

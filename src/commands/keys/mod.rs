@@ -1,6 +1,7 @@
 //! Commands for keys of any type, and for the databases that hold them.
 
 mod databases;
+mod dump;
 mod expire;
 mod find;
 mod object;
@@ -18,6 +19,7 @@ pub const FAMILY: Family = Family {
         expire::COMMANDS,
         find::COMMANDS,
         object::COMMANDS,
+        dump::COMMANDS,
     ],
 };
 

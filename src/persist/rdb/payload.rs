@@ -55,8 +55,9 @@ fn verified(payload: &[u8]) -> Option<(&[u8], Version)> {
     let (summed, &checksum) = payload.split_last_chunk()?;
     let (body, &version) = summed.split_last_chunk()?;
     let version = Version::from_number(u16::from_le_bytes(version)).ok()?;
-    (crc_fast::checksum(CHECKSUM, summed) == u64::from_le_bytes(checksum))
-        .then_some((body, version))
+    // A server with checksums turned off writes zero.
+    let checksum = u64::from_le_bytes(checksum);
+    (checksum == 0 || checksum == crc_fast::checksum(CHECKSUM, summed)).then_some((body, version))
 }
 
 fn decode(key: &[u8], mut body: &[u8], version: Version, config: &Config) -> Result<Entry> {

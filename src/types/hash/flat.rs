@@ -169,10 +169,8 @@ impl Flat {
         count: usize,
         bytes: usize,
     ) {
-        let (records, index) =
-            self.0.splice(0..COUNT, bytes + count * INDEXED + COUNT).split_at_mut(bytes);
-        let (ends, tags) = index.split_at_mut(count * END);
-        tags[count..].copy_from_slice(&(count as u16).to_le_bytes());
+        let (records, index) = self.0.splice(0..0, bytes + count * INDEXED).split_at_mut(bytes);
+        let (tags, ends) = index.split_at_mut(count);
         let mut start = 0;
         for (index, field) in fields.enumerate() {
             let end = start + record_size(field);
