@@ -44,7 +44,7 @@ impl TimeForm {
     pub fn positive(self, cx: &Call<'_>, args: Args<'_>, index: usize) -> Result<UnixMillis> {
         let amount = Some(args.int(index)?).filter(|&amount| amount > 0);
         amount
-            .and_then(|amount| self.deadline(amount, cx.db.now()))
+            .and_then(|amount| self.deadline(amount, cx.db.wall_clock()))
             .ok_or_else(|| invalid_expire_time(cx))
     }
 }

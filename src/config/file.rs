@@ -22,6 +22,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub(super) struct Loader {
     pub config: Config,
     depth: usize,
+    /// Whether a `save` directive has been seen.
+    saves: bool,
 }
 
 impl Loader {
@@ -61,9 +63,12 @@ impl Loader {
         if values.is_empty() || (values.len() > 1 && !setting.many_words) {
             return Err(wrong_count(name, values));
         }
-        setting
-            .set(&mut self.config, &values.join(&b' '))
-            .map_err(|reason| format!("bad value for '{name}': {reason}"))
+        let mut text = values.join(&b' ');
+        // The first `save` replaces the default, later ones add to it, and an empty one clears all.
+        if name == "save" && std::mem::replace(&mut self.saves, true) && !text.is_empty() {
+            text = [setting.get(&mut self.config), text].join(&b' ');
+        }
+        setting.set(&mut self.config, &text).map_err(|reason| format!("bad value for '{name}': {reason}"))
     }
 
     fn include(&mut self, pattern: &[u8]) -> Parsed<()> {
@@ -192,7 +197,7 @@ mod tests {
             ("net-cpus 3-2", "must list CPUs"),
             ("net-cpus 0-99999999999", "must list CPUs"),
             ("net-cpus 1-3,2", "CPU 2 is listed twice"),
-            ("save 3600 1", "in memory only"),
+            ("save 3600", "Invalid save parameters"),
         ] {
             let error = load(&format!("hz 5\n\n{line}")).unwrap_err();
             assert!(error.starts_with("test.conf:3: "), "{error}");

@@ -10,6 +10,7 @@ mod docs;
 mod events;
 mod file;
 mod format;
+mod persistence;
 mod runtime;
 mod setting;
 mod table;
@@ -22,6 +23,7 @@ use smart_default::SmartDefault;
 
 pub use command_line::StartError;
 pub use events::EventClasses;
+pub use persistence::{AppendFsync, SavePoint};
 pub use runtime::SetError;
 pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
 
@@ -81,6 +83,28 @@ pub struct Config {
     #[default(10)]
     pub hz: u32,
     pub notify_keyspace_events: EventClasses,
+
+    #[default(SavePoint::DEFAULTS.to_vec())]
+    pub save: Vec<SavePoint>,
+    #[default("dump.rdb")]
+    pub dbfilename: String,
+    #[default(true)]
+    pub rdbcompression: bool,
+    #[default(true)]
+    pub stop_writes_on_bgsave_error: bool,
+    pub appendonly: bool,
+    pub appendfsync: AppendFsync,
+    #[default("appendonly.aof")]
+    pub appendfilename: String,
+    #[default("appendonlydir")]
+    pub appenddirname: String,
+    #[default(true)]
+    pub aof_load_truncated: bool,
+    /// Zero turns automatic rewrites off.
+    #[default(100)]
+    pub auto_aof_rewrite_percentage: u32,
+    #[default(64 * MIB)]
+    pub auto_aof_rewrite_min_size: usize,
 
     #[default(512)]
     pub hash_max_listpack_entries: usize,

@@ -138,7 +138,7 @@ mod tests {
             ("client-output-buffer-limit", "master 1 1 1", "client class"),
             ("client-output-buffer-limit", "normal 1 1 -1", "soft_seconds"),
             ("notify-keyspace-events", "K?", "Invalid event class"),
-            ("save", "60 1", "keeps data in memory only"),
+            ("save", "60", "Invalid save parameters"),
             ("appendonly", "yes", "keeps data in memory only"),
             ("maxmemory", "1gb", "no memory limit"),
             ("maxmemory-policy", "allkeys-lru", "evicts nothing"),

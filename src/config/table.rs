@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use super::MIB;
+use super::{MIB, persistence};
 use super::events::event_classes;
 use super::format::{
     INT_MAX, auto_or, clamped, directory, file_mode, integer, keyword, memory, optional_path,
@@ -24,7 +24,8 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Clients", clients()),
         ("General", general()),
         ("Small collections", small_collections()),
-        ("Persistence and memory", persistence_and_memory()),
+        ("Persistence", persistence::settings()),
+("Memory", memory_limit()),
         ("Accepted for compatibility", compatibility()),
     ]
 });
@@ -183,17 +184,10 @@ fn small_collections() -> Vec<Setting> {
 }
 
 /// Accepting another value for any of these would promise something that is not done.
-fn persistence_and_memory() -> Vec<Setting> {
-    let no_snapshots = "this version keeps data in memory only, so the value must be \"\"";
-    let no_log = "this version keeps data in memory only, so the value must be 'no'";
+fn memory_limit() -> Vec<Setting> {
     let no_limit = "this version has no memory limit and evicts nothing, so the value must be 0";
     let no_eviction = "this version evicts nothing, so the value must be 'noeviction'";
     vec![
-        Setting::fixed("save", Vec::new(), verbatim("\"\""), no_snapshots)
-            .many_words()
-            .help("Only `\"\"`: this version keeps data in memory only."),
-        Setting::fixed("appendonly", false, yes_no(), no_log)
-            .help("Only `no`: this version keeps data in memory only."),
         Setting::fixed("maxmemory", 0, memory(0), no_limit)
             .help("Only 0: this version has no memory limit."),
         Setting::fixed("maxmemory-policy", b"noeviction".to_vec(), keyword("POLICY"), no_eviction)

@@ -1,32 +1,15 @@
 //! The one path by which a command runs, whoever asks for it.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
+use super::admission::is_http;
 use super::blocking::Timeout;
 use super::registry::Registered;
-use super::server::net_settings;
-use super::{Args, Client, Error, ReplyMode, Result, Server, Session, flags};
-use crate::config::Config;
+use super::{Args, Client, Error, ReplyMode, Server, flags};
 use crate::keyspace::Keyspace;
 use crate::link::{Outbound, Request};
 use crate::resp::{ArgBuffer, Protocol, Writer};
 use crate::types::{Key, Value};
-
-const NO_AUTH: Error = Error::fixed("NOAUTH Authentication required.");
-const NOT_IN_MULTI: Error = Error::fixed("ERR Command not allowed inside a transaction");
-const PROTECTED: Error = Error::fixed(
-    "ERR DEBUG command not allowed. If the enable-debug-command option is set to \"local\", you \
-     can run it from a local connection, otherwise you need to set this option in the \
-     configuration file, and then restart the server.",
-);
-
-const HTTP_WARNING_INTERVAL: Duration = Duration::from_secs(60);
-
-/// Whether a request's name shows it to be a line that comes before an HTTP body.
-fn is_http(name: &[u8]) -> bool {
-    name.eq_ignore_ascii_case(b"post") || name.eq_ignore_ascii_case(b"host:")
-}
 
 /// All that a command can reach. The fields are apart so that they can be borrowed apart.
 pub struct Call<'a> {
@@ -51,69 +34,21 @@ impl Call<'_> {
             Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
             Err(error) => self.reject(error),
             Ok(command) if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) => {
-                self.client.transaction.queue.push(buffer, request);
+                let transaction = &mut self.client.transaction;
+ transaction.queue.push(buffer, request);
+ transaction.any_has |= command.spec.flags;
+ transaction.any_lacks |= !command.spec.flags;
                 self.reply.status("QUEUED");
             }
             Ok(command) => self.run(command, args),
         }
+        if self.server.feed.active
+ && let Some(offset) = self.server.feed.end_unit() {
+ self.client.awaited_offset = offset;
+ }
         if !self.waiting {
             self.client.finish_reply(self.reply, start);
         }
-    }
-
-    /// The checks before a command runs, in the order in which Redis makes them.
-    #[inline(always)]
-    fn admit(&self, command: &Registered, args: Args<'_>) -> Result<()> {
-        let (spec, client, config) = (&command.spec, &self.client, &self.server.config);
-        if !spec.accepts(args.len()) {
-            return Err(Error::wrong_arity(&command.full_name));
-        }
-        if spec.has(flags::PROTECTED) && !config.enable_debug_command.allows(client.peer.is_local())
-        {
-            return Err(PROTECTED);
-        }
-        if !self.is_authenticated() && !spec.has(flags::NO_AUTH) {
-            return Err(NO_AUTH);
-        }
-        if client.transaction.open && spec.has(flags::NO_MULTI) {
-            return Err(NOT_IN_MULTI);
-        }
-        if self.is_subscriber_only() && !spec.has(flags::WHILE_SUBSCRIBED) {
-            return Err(Error::new(format!(
-                "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / \
-                 RESET are allowed in this context",
-                command.full_name
-            )));
-        }
-        Ok(())
-    }
-
-    /// A web page can make a browser post to this port, with commands as the body.
-    #[cold]
-    fn hang_up_on_http(&mut self) {
-        self.client.quitting = true;
-        if self.server.http_warned.is_none_or(|time| time.elapsed() >= HTTP_WARNING_INTERVAL) {
-            self.server.http_warned = Some(Instant::now());
-            tracing::warn!(
-                "Possible SECURITY ATTACK: client {} sent POST or Host:, so a web page may be \
-                 trying to run commands through a browser. The connection was closed.",
-                self.client.id
-            );
-        }
-    }
-
-    #[cold]
-    fn reject(&mut self, mut error: Error) {
-        self.client.transaction.spoiled |= self.client.transaction.open;
-        if let Some(command) = self.client.last_command {
-            self.server.stats.commands[command.index()].rejected += 1;
-            if self.command_name() == "exec" {
-                self.end_transaction();
-                let reason = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
-                error = Error::quoting("EXECABORT Transaction discarded because of: ", reason, "");
-            }
-        }
-        self.server.reply_error(self.reply, &error);
     }
 
     #[inline(always)]
@@ -130,6 +65,10 @@ impl Call<'_> {
             self.server.reply_error(self.reply, error);
         }
         self.server.settle(self.db);
+        let written = std::mem::take(&mut self.db.ledger.written);
+        if self.server.feed.active {
+            self.server.feed.record_command(self.client.db, *args, written && command.spec.has(flags::WRITE));
+        }
 
         let stats = &mut self.server.stats.commands[command.id.index()];
         stats.nanos += self.server.stopwatch.lap() - started;
@@ -253,41 +192,5 @@ impl Call<'_> {
             self.server.blocking.signal_all(db);
         }
         self.db.swap(first, second);
-    }
-
-    /// Puts changed settings into effect, or fails and changes nothing.
-    pub fn configure(&mut self, config: Config) -> Result<()> {
-        if config.maxclients > self.server.config.maxclients {
-            let allowed = crate::sys::limits::make_room_for_clients(config.maxclients);
-            if allowed < config.maxclients {
-                return Err(Error::new(format!(
-                    "ERR CONFIG SET failed (possibly related to argument 'maxclients') - The \
-                     operating system is not able to handle the specified number of clients, try \
-                     with {allowed}"
-                )));
-            }
-        }
-        if config.dir != self.server.config.dir {
-            std::env::set_current_dir(&config.dir).map_err(|error| {
-                Error::new(format!(
-                    "ERR CONFIG SET failed (possibly related to argument 'dir') - {error}"
-                ))
-            })?;
-        }
-        let old = std::mem::replace(&mut self.server.config, config);
-        let Server { config, clients, .. } = self.server;
-        super::log::set_level(config.loglevel);
-        clients.configure(net_settings(config));
-        if config.client_output_buffer_limit != old.client_output_buffer_limit {
-            let limits = &config.client_output_buffer_limit;
-            let others = clients
-                .others()
-                .map(|Session { client, .. }| (client.conn, client.output_limit(limits)));
-            for (conn, limit) in others.collect::<Vec<_>>() {
-                clients.send(conn, Outbound::Limit(limit));
-            }
-            self.update_output_limit();
-        }
-        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::blocking::Wait;
+use super::flags::Flags;
 use super::pubsub::Subscriptions;
 use super::queue::RequestQueue;
 use crate::config::{OutputLimit, OutputLimits};
@@ -13,6 +14,7 @@ use crate::sys::clock::UnixMillis;
 pub struct Client {
     /// The number that CLIENT ID gives. It is never reused.
     pub id: u64,
+    pub origin: Origin,
     pub conn: ConnId,
     pub peer: Arc<Peer>,
     pub db: usize,
@@ -29,6 +31,8 @@ pub struct Client {
     pub subscriptions: Subscriptions,
     /// Set by a command to close the connection after its reply.
     pub quitting: bool,
+    /// Its replies wait until the stream of writes is stored up to here.
+    pub(super) awaited_offset: u64,
     pub(super) wait: Option<Box<Wait>>,
     /// Requests that cannot run yet. While the client is blocked, the first is the blocked one.
     pub(super) parked: RequestQueue,
@@ -36,6 +40,13 @@ pub struct Client {
     pub(super) ending: Option<Ending>,
     /// The bytes in its connection's buffers when the search for idle clients last passed.
     pub(super) buffered: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Network,
+    /// Writes that were accepted once already, and must be applied whatever the server's state.
+    Replay,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -55,11 +66,14 @@ pub struct Transaction {
     /// A command could not be queued, so EXEC will refuse.
     pub spoiled: bool,
     pub queue: RequestQueue,
+    /// The flags that any of the queued commands has, and those that any lacks.
+    pub(super) any_has: Flags,
+    pub(super) any_lacks: Flags,
 }
 
 impl Transaction {
     pub fn close(&mut self) {
-        (self.open, self.spoiled) = (false, false);
+        (self.open, self.spoiled, self.any_has, self.any_lacks) = (false, false, 0, 0);
         self.queue.advance(self.queue.len());
     }
 }
@@ -74,6 +88,8 @@ impl Client {
     pub(super) fn new(id: u64, conn: ConnId, peer: Arc<Peer>, now: UnixMillis) -> Self {
         Self {
             id,
+            origin: Origin::Network,
+            awaited_offset: 0,
             conn,
             peer,
             db: 0,
@@ -94,6 +110,13 @@ impl Client {
             ending: None,
             buffered: 0,
         }
+    }
+
+    /// A client with no connection, which is in no table.
+    pub(super) fn replayer() -> Self {
+        let conn = ConnId { core: u16::MAX, slot: 0, generation: 0 };
+        let peer = Peer { addresses: None, fd: -1, input: Default::default(), output: Default::default() };
+        Self { origin: Origin::Replay, ..Self::new(0, conn, Arc::new(peer), UnixMillis::now()) }
     }
 
     pub fn is_blocked(&self) -> bool {

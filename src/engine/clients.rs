@@ -15,6 +15,26 @@ pub struct Session {
     listed: bool,
 }
 
+/// Holds back output until the writes that it tells of are in the log.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Gate {
+    /// Offsets in the stream of writes.
+    pub stored: u64,
+    pub written: u64,
+    /// Whether a client also waits for the writes of others, which it may have seen.
+    pub holds_readers: bool,
+}
+
+impl Gate {
+    pub const OPEN: Self = Self { stored: u64::MAX, written: 0, holds_readers: false };
+
+    /// A client's needs only grow, so its output passes in order.
+    #[inline]
+    fn passes(self, [as_writer, as_reader]: [u64; 2]) -> bool {
+        as_writer <= self.stored && (!self.holds_readers || as_reader <= self.stored)
+    }
+}
+
 /// The table lacks the client whose command is running: [`Call`](super::Call) has that one.
 pub struct Clients {
     /// By network core, then slot.
@@ -23,6 +43,8 @@ pub struct Clients {
     outboxes: Vec<Sender<Replies>>,
     listed: Vec<ConnId>,
     ropes: RopePool,
+    /// Output that waits for the log, with the offsets that it needs as a writer and as a reader.
+    held: Vec<(ConnId, Outbound, [u64; 2])>,
     /// Pushes for the running client, which must wait for the end of its reply.
     pub(super) deferred: Writer,
     pub(super) running: Option<ConnId>,
@@ -36,6 +58,7 @@ impl Clients {
             outboxes,
             listed: Vec::new(),
             ropes: RopePool::default(),
+            held: Vec::new(),
             deferred: Writer::default(),
             running: None,
         }
@@ -114,21 +137,18 @@ impl Clients {
     /// Forgets a client that was taken out, sending what it has been told so far and then `last`.
     pub(super) fn remove(&mut self, session: Session, last: Outbound) {
         self.by_id.remove(&session.client.id);
-        self.send_rope(session.client.conn, session.reply.rope);
-        self.send(session.client.conn, last);
+        let Session { client, reply, .. } = session;
+        // The next flush knows how far the stream of writes has come.
+        let needs = [client.awaited_offset, u64::MAX];
+        if !reply.rope.is_empty() {
+            self.held.push((client.conn, Outbound::Send(reply.rope), needs));
+        }
+        let needs = if matches!(last, Outbound::Abort) { [0, 0] } else { needs };
+        self.held.push((client.conn, last, needs));
     }
 
     pub(super) fn send(&mut self, conn: ConnId, message: Outbound) {
         self.outboxes[usize::from(conn.core)].batch.messages.push((conn, message));
-    }
-
-    #[inline]
-    fn send_rope(&mut self, conn: ConnId, rope: Rope) {
-        if rope.is_empty() {
-            self.ropes.put(rope);
-        } else {
-            self.send(conn, Outbound::Send(rope));
-        }
     }
 
     pub(super) fn configure(&mut self, settings: NetSettings) {
@@ -139,15 +159,31 @@ impl Clients {
         self.outboxes.iter_mut().for_each(|outbox| outbox.batch.stop = true);
     }
 
-    /// Passes all output to the network cores. Returns whether there was room for it all.
-    pub(super) fn flush(&mut self) -> bool {
+    /// Passes to the network cores all output that `gate` lets through. Returns whether there was
+    /// room for it.
+    pub(super) fn flush(&mut self, gate: Gate) -> bool {
+        let passes = |(_, _, needs): &mut (ConnId, Outbound, [u64; 2])| {
+            needs[1] = needs[1].min(gate.written);
+            gate.passes(*needs)
+        };
+        for (conn, message, _) in self.held.extract_if(.., passes) {
+            self.outboxes[usize::from(conn.core)].batch.messages.push((conn, message));
+        }
+
         let mut listed = std::mem::take(&mut self.listed);
         for conn in listed.drain(..) {
             let place = &mut self.sessions[usize::from(conn.core)][conn.slot as usize];
             if let Some(session) = place.as_mut().filter(|session| session.client.conn == conn) {
                 session.listed = false;
                 let rope = std::mem::take(&mut session.reply.rope);
-                self.send_rope(conn, rope);
+                let needs = [session.client.awaited_offset, gate.written];
+                if rope.is_empty() {
+                    self.ropes.put(rope);
+                } else if gate.passes(needs) {
+                    self.send(conn, Outbound::Send(rope));
+                } else {
+                    self.held.push((conn, Outbound::Send(rope), needs));
+                }
             }
         }
         self.listed = listed;

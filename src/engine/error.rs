@@ -23,6 +23,7 @@ impl Error {
     pub const NOT_FINITE: Self = Self::fixed("ERR increment would produce NaN or Infinity");
     pub const NO_SUCH_KEY: Self = Self::fixed("ERR no such key");
     pub const NO_SUCH_DB: Self = Self::fixed("ERR DB index is out of range");
+    pub const LOADING: Self = Self::fixed("LOADING Redis is loading the dataset in memory");
     pub const REPLY_TOO_BIG: Self =
         Self::fixed("ERR reply would exceed the maximum allowed size (proto-max-bulk-len)");
 

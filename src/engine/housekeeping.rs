@@ -11,22 +11,24 @@ use crate::sys::memory::slab;
 const SLICE: Duration = Duration::from_micros(100);
 /// Deadlines that lie closer together than this are handled in one sweep.
 const SHORTEST_EXPIRY_PAUSE: Duration = Duration::from_millis(10);
+const CHILD_POLL: Duration = Duration::from_millis(10);
 const CLIENTS_PER_TICK: usize = 1024;
 
 pub struct Housekeeping {
     next_tick: Instant,
     next_expiry: Instant,
+    next_persistence: Instant,
     /// Where the search for idle clients goes on.
     next_client_id: u64,
 }
 
 impl Housekeeping {
     pub fn new() -> Self {
-        Self { next_tick: Instant::now(), next_expiry: Instant::now(), next_client_id: 0 }
+        Self { next_tick: Instant::now(), next_expiry: Instant::now(), next_persistence: Instant::now(), next_client_id: 0 }
     }
 
     fn next_due(&self, server: &Server) -> Instant {
-        let next = self.next_tick.min(self.next_expiry);
+        let next = self.next_tick.min(self.next_expiry).min(self.next_persistence);
         server.blocking.first_deadline().map_or(next, |(deadline, _)| next.min(deadline))
     }
 
@@ -36,6 +38,9 @@ impl Housekeeping {
 
     pub fn run_due(&mut self, keyspace: &mut Keyspace, server: &mut Server) {
         let now = Instant::now();
+        if std::mem::take(&mut server.wake_persistence) {
+ self.next_persistence = now;
+ }
         if now < self.next_due(server) {
             return;
         }
@@ -48,6 +53,13 @@ impl Housekeeping {
         }
         if now >= self.next_expiry {
             self.next_expiry = now + expire(keyspace, server).min(period / 2);
+        }
+        if now >= self.next_persistence {
+            if !server.is_reading_files() {
+                server.advance_persistence(keyspace);
+            }
+            let has_child = server.persistence.child().is_some();
+            self.next_persistence = now + if has_child { period.min(CHILD_POLL) } else { period };
         }
         if now >= self.next_tick {
             self.next_tick = now + period;
@@ -86,12 +98,13 @@ impl Housekeeping {
 
 /// Runs one slice of active expiry, and returns how long there will be nothing more to do.
 fn expire(keyspace: &mut Keyspace, server: &mut Server) -> Duration {
-    if !server.active_expiry {
+    if !server.active_expiry || server.loading.is_some() {
         return Duration::MAX;
     }
     server.listen_to(keyspace);
     let finished = keyspace.expire_due(SLICE);
     server.settle(keyspace);
+    server.feed.end_unit();
     if !finished {
         return Duration::ZERO;
     }

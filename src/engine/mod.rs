@@ -3,6 +3,7 @@
 //! A command's handler sees a [`Call`] and its [`Args`]. Everything else that a command entails,
 //! from the checks before it to the watches it breaks and the clients it wakes, happens here.
 
+mod admission;
 mod args;
 mod blocking;
 mod by_key;
@@ -10,10 +11,14 @@ mod call;
 mod client;
 mod clients;
 mod command;
+mod durability;
 mod error;
+mod feed;
 mod housekeeping;
+mod loading;
 pub mod log;
 mod prefetch;
+mod reconfigure;
 mod pubsub;
 mod queue;
 mod registry;
@@ -29,6 +34,8 @@ pub use client::{Client, ReplyMode};
 pub use clients::Session;
 pub use command::{Access, Categories, Command, Family, Handler, Keys, flags};
 pub use error::{Error, Result};
+pub use feed::Feed;
+pub use loading::Loading;
 pub use prefetch::{PREFETCH_WINDOW, prefetch};
 pub use pubsub::Topic;
 pub use registry::{QUOTED, Registered, Registry, clip};

@@ -1,5 +1,6 @@
 //! All that the worker owns apart from the keyspace, and what involves several of its parts.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,10 +9,11 @@ use super::clients::{Clients, Session};
 use super::pubsub::PubSub;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
-use super::{Error, Registry};
+use super::{Error, Feed, Loading, Registry};
+use crate::persist::Persistence;
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
-use crate::link::{ConnId, NetSettings, Outbound, Replies, Sender, Traffic};
+use crate::link::{Bell, ConnId, NetSettings, Outbound, Replies, Sender, Traffic};
 use crate::net::Backend;
 use crate::resp::{Limits, Writer};
 use crate::sys::clock::{Stopwatch, UnixMillis};
@@ -29,6 +31,8 @@ pub struct Facts {
     /// One for each network loop.
     pub traffic: Vec<Arc<Traffic>>,
     pub startup_memory: usize,
+    /// Where the server listens, as a list for the log.
+    pub addresses: String,
 }
 
 pub struct Server {
@@ -40,6 +44,11 @@ pub struct Server {
     pub pubsub: PubSub,
     pub watches: Watches,
     pub blocking: Blocking,
+    pub feed: Feed,
+    pub persistence: Persistence,
+    pub loading: Option<Loading>,
+    /// A child may be due, so do not wait for the next tick to look.
+    pub wake_persistence: bool,
     pub stats: Stats,
     pub rng: fastrand::Rng,
     /// DEBUG SET-ACTIVE-EXPIRE turns it off.
@@ -71,8 +80,13 @@ impl Server {
         facts: Facts,
         commands: &'static Registry,
         outboxes: Vec<Sender<Replies>>,
-    ) -> Self {
-        Self {
+ bell: &Arc<Bell>,
+    ) -> io::Result<Self> {
+        Ok(Self {
+ feed: Feed::default(),
+ persistence: Persistence::new(&config, bell.clone())?,
+ loading: Some(Loading::start(&config, bell)?),
+ wake_persistence: false,
             config,
             facts,
             commands,
@@ -88,7 +102,7 @@ impl Server {
             stopwatch: Stopwatch::default(),
             clock_stale: 0,
             http_warned: None,
-        }
+        })
     }
 
     /// Commands and bytes since the statistics were last reset.
@@ -142,6 +156,9 @@ impl Server {
     pub fn settle(&mut self, keyspace: &mut Keyspace) {
         if !keyspace.ledger.journal.is_empty() {
             self.act_on_journal(keyspace);
+        }
+        if !keyspace.ledger.removals.is_empty() {
+            self.feed.record_removals(&mut keyspace.ledger);
         }
     }
 

@@ -36,6 +36,7 @@ pub struct Stats {
     pub output_limit_disconnections: u64,
     /// Error replies by code, such as `ERR`.
     pub errors: BTreeMap<Vec<u8>, u64>,
+    pub error_replies: u64,
     pub peak_memory: usize,
     /// The network cores' totals when these counters started.
     pub(super) baseline: Totals,
@@ -48,6 +49,7 @@ impl Stats {
     }
 
     pub(super) fn count_error(&mut self, error: &Error) {
+        self.error_replies += 1;
         let code = error.text().split(|&byte| byte == b' ').next().unwrap_or_default();
         match self.errors.get_mut(code) {
             Some(count) => *count += 1,

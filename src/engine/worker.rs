@@ -1,13 +1,14 @@
 //! The worker's loop: it takes batches from the network cores and runs each client's requests in
 //! the order in which they were sent.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::client::Ending;
 use super::housekeeping::Housekeeping;
 use super::prefetch::{PREFETCH_WINDOW, prefetch};
-use super::{Call, Client, Error, Server, Session};
+use super::{Call, Client, Error, Loading, Server, Session};
 use crate::keyspace::Keyspace;
 use crate::link::{CloseReason, ConnId, Inbound, Outbound, Peer, Receiver, Request, Requests};
 use crate::resp::ArgBuffer;
@@ -31,6 +32,7 @@ pub struct Worker {
     housekeeping: Housekeeping,
     last_client_id: u64,
     network_told: bool,
+    failure: Option<io::Error>,
 }
 
 impl Worker {
@@ -42,35 +44,51 @@ impl Worker {
             housekeeping: Housekeeping::new(),
             last_client_id: 0,
             network_told: false,
+            failure: None,
         }
     }
 
     /// Does all that is waiting, and one slice of housekeeping. Returns whether clients had work.
     pub fn step(&mut self) -> bool {
+        if let Err(error) = self.server.load_some(&mut self.keyspace) {
+            (self.failure, self.server.loading, self.server.shutting_down) = (Some(error), None, true);
+        }
+        if self.server.shutting_down {
+            return false;
+        }
         let mut worked = false;
-        for core in 0..self.inboxes.len() {
+        for core in 0..if self.takes_input() { self.inboxes.len() } else { 0 } {
             for _ in 0..self.inboxes[core].depth() {
                 let Some(batch) = self.inboxes[core].receive() else { break };
                 self.run_batch(&batch);
                 self.inboxes[core].give_back(batch);
                 // A network core on another CPU can start sending while the next batch runs.
                 if self.server.facts.net_cores > 0 {
-                    self.server.clients.flush();
+                    self.server.flush();
                 }
                 worked = true;
             }
         }
-        self.housekeeping.run_due(&mut self.keyspace, &mut self.server);
+        if !self.server.shutting_down {
+ self.housekeeping.run_due(&mut self.keyspace, &mut self.server);
+ }
         for _ in 0..self.server.resumable.len() {
             self.server.resumable.pop_front().into_iter().for_each(|conn| self.resume(conn));
             worked = true;
         }
-        self.server.clients.flush();
+        self.server.flush();
         worked
     }
 
+    fn takes_input(&self) -> bool {
+        !self.server.loading.as_ref().is_some_and(Loading::keeps_clients_waiting) && !self.server.is_log_behind()
+    }
+
     pub fn has_work(&self) -> bool {
-        self.inboxes.iter().any(|inbox| !inbox.is_empty())
+        self.inboxes.iter().any(|inbox| !inbox.is_empty()) && self.takes_input()
+            || self.server.has_log_news()
+            || self.server.loading.as_ref().is_some_and(Loading::has_news)
+            || self.server.wake_persistence
             || !self.server.resumable.is_empty()
             || self.server.clients.can_flush()
     }
@@ -80,8 +98,19 @@ impl Worker {
         self.housekeeping.time_until_due(&self.server)
     }
 
+    /// Stops the server, unless its data cannot be saved.
     pub fn shut_down(&mut self) {
-        self.server.shutting_down = true;
+        if !self.server.shutting_down {
+            self.server.shut_down(&self.keyspace, None, false);
+        }
+    }
+
+    /// Why the server has stopped, if not by request. The rest is leaked, as freeing every key
+    /// would only delay the exit.
+    pub fn into_outcome(mut self) -> io::Result<()> {
+        let failure = self.failure.take();
+        std::mem::forget(self);
+        failure.map_or(Ok(()), Err)
     }
 
     pub fn is_shutting_down(&self) -> bool {
@@ -94,7 +123,7 @@ impl Worker {
         if !std::mem::replace(&mut self.network_told, true) {
             self.server.clients.stop();
         }
-        self.server.clients.flush()
+        self.server.flush()
     }
 
     fn run_batch(&mut self, batch: &Requests) {

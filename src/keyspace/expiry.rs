@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Event, Keyspace, Ledger};
+use super::{Event, Keyspace, Ledger, Removal};
 use crate::sys::clock::{Ticks, UnixMillis};
-use crate::types::Dictionary;
+use crate::types::{Dictionary, Entry};
 use crate::types::table::{Item, Position};
 
 impl Keyspace {
@@ -54,7 +54,14 @@ impl Ledger {
             }
             Event::Del
         };
-        let entry = keys.remove_at(position);
+        self.remove(db, keys.remove_at(position), event);
+    }
+
+    /// Accounts for a key that no command asked to remove.
+    pub(super) fn remove(&mut self, db: usize, entry: Entry, event: Event) {
+        if self.records_removals {
+            self.removals.push(Removal { db, key: entry.key().into(), members: Vec::new() });
+        }
         self.changed(db, entry.key(), event);
         self.reaper.discard(entry);
     }

@@ -24,6 +24,7 @@ impl Slot<'_> {
 
     #[inline]
     fn record(&mut self, event: Event) {
+        self.keyspace.ledger.written = true;
         self.keyspace.ledger.changed(self.keyspace.selected, self.key.bytes, event);
     }
 

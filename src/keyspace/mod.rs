@@ -21,14 +21,6 @@ use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
 /// The access clock counts seconds in 24 bits, so it wraps after 194 days.
 const ACCESS_CLOCK_MASK: u32 = (1 << 24) - 1;
 
-/// The access clock's reading `idle_seconds` before `now`, or as far back as it reaches.
-#[inline]
-pub fn access_clock(now: UnixMillis, idle_seconds: u64) -> u32 {
-    // Half its range is left, so that such a key does not soon wrap round and look fresh.
-    let idle_seconds = idle_seconds.min(u64::from(ACCESS_CLOCK_MASK / 2)) as u32;
-    ((now.0 / 1000) as u32).wrapping_sub(idle_seconds) & ACCESS_CLOCK_MASK
-}
-
 /// The key holds another type of value.
 #[derive(Debug)]
 pub struct WrongType;
@@ -48,6 +40,18 @@ pub struct Ledger {
     pub stats: KeyspaceStats,
     /// The number of changes since the server started.
     pub changes: u64,
+    /// Whether a command has changed anything since this was last reset. Expiry does not count.
+    pub written: bool,
+    /// What the keyspace has removed of its own accord, if it `records_removals`.
+    pub removals: Vec<Removal>,
+    pub records_removals: bool,
+}
+
+pub struct Removal {
+    pub db: usize,
+    pub key: Box<[u8]>,
+    /// Empty if the whole key is gone.
+    pub members: Vec<Box<[u8]>>,
 }
 
 impl Ledger {
@@ -62,6 +66,7 @@ pub struct Keyspace {
     dbs: Vec<Dictionary>,
     selected: usize,
     now: UnixMillis,
+    wall_clock: UnixMillis,
     access_clock: u32,
     /// The database in which active expiry last worked.
     expiry_cursor: usize,
@@ -75,20 +80,34 @@ impl Keyspace {
             dbs: std::iter::repeat_with(Dictionary::default).take(databases).collect(),
             selected: 0,
             now: UnixMillis::default(),
+            wall_clock: UnixMillis::default(),
             access_clock: 0,
             expiry_cursor: 0,
-            ledger: Ledger { journal, reaper, stats, changes: 0 },
+            ledger: Ledger { journal, reaper, stats, changes: 0, written: false, removals: Vec::new(), records_removals: false },
         }
     }
 
+    /// The time that deadlines are compared with.
     #[inline]
     pub fn now(&self) -> UnixMillis {
         self.now
     }
 
+    /// The time that relative deadlines count from. It differs from `now` only in a replay.
+    #[inline]
+    pub fn wall_clock(&self) -> UnixMillis {
+        self.wall_clock
+    }
+
+    /// Lets nothing expire until the time is next set. A replayed command must find the keys that
+    /// it found when it first ran.
+    pub fn suspend_expiry(&mut self) {
+        self.now = UnixMillis(0);
+    }
+
     pub fn set_now(&mut self, now: UnixMillis) {
-        self.now = now;
-        self.access_clock = access_clock(now, 0);
+        (self.now, self.wall_clock) = (now, now);
+        self.access_clock = (now.0 / 1000) as u32 & ACCESS_CLOCK_MASK;
     }
 
     /// The time since the entry was last read or written.
@@ -250,6 +269,7 @@ impl Keyspace {
     pub fn flush(&mut self, db: usize) {
         let keys = std::mem::take(&mut self.dbs[db]);
         self.ledger.changes += keys.len() as u64;
+        self.ledger.written = true;
         self.ledger.reaper.discard_all(keys);
     }
 
@@ -257,5 +277,13 @@ impl Keyspace {
     pub fn swap(&mut self, first: usize, second: usize) {
         self.dbs.swap(first, second);
         self.ledger.changes += 1;
+        self.ledger.written = true;
+    }
+
+    /// Takes over databases that were loaded. That counts as no change.
+    pub fn replace_all(&mut self, databases: Vec<Dictionary>) {
+        for old in std::mem::replace(&mut self.dbs, databases) {
+            self.ledger.reaper.discard_all(old);
+        }
     }
 }

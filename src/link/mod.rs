@@ -2,6 +2,7 @@
 
 mod bell;
 mod directory;
+mod mailbox;
 mod messages;
 mod pipe;
 mod wake;
@@ -10,6 +11,7 @@ use std::sync::{Arc, atomic};
 
 pub use bell::Bell;
 pub use directory::{CommandId, Directory, Route};
+pub use mailbox::{Mailbox, Post, mailbox};
 pub use messages::*;
 pub use pipe::{Batch, Receiver, Sender, pipe};
 

@@ -66,6 +66,12 @@ impl Rope {
         self.truncate(Cursor::default());
     }
 
+    /// Clears it for reuse, giving up a buffer that one big use has left behind.
+    pub fn recycle(&mut self) {
+        self.clear();
+        self.bytes.shrink_to(1 << 20);
+    }
+
     /// Moves the last `count` bytes back to where the end once was.
     pub(super) fn move_back(&mut self, count: usize, end: Cursor) {
         self.bytes[end.offset..].rotate_right(count);

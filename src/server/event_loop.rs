@@ -1,6 +1,7 @@
 //! The loop that every serving thread runs. A thread has the worker, a network core, or both;
 //! nothing else differs between the layouts.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -21,7 +22,7 @@ pub struct EventLoop {
 }
 
 impl EventLoop {
-    pub fn run(mut self) {
+    pub fn run(mut self) -> io::Result<()> {
         let mut last_work = Ticks::now();
         while !self.is_finished() {
             let mut worked = self.worker.as_mut().is_some_and(Worker::step);
@@ -36,8 +37,7 @@ impl EventLoop {
         if let Some(net) = self.net {
             net.stop();
         }
-        // Freeing every key would only delay the exit.
-        std::mem::forget(self.worker);
+        self.worker.map_or(Ok(()), Worker::into_outcome)
     }
 
     fn has_work(&self) -> bool {
@@ -75,6 +75,7 @@ impl EventLoop {
         let mut told_network = false;
         if let Some(worker) = &mut self.worker {
             if self.terminate.load(Ordering::Relaxed) {
+                self.terminate.store(false, Ordering::Relaxed);
                 worker.shut_down();
             }
             told_network = worker.is_shutting_down() && worker.stop_network();

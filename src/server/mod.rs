@@ -7,7 +7,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, mpsc};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use event_loop::EventLoop;
@@ -20,7 +20,7 @@ use crate::engine::{Facts, Registry, Server, Worker, log, net_settings};
 use crate::keyspace::{Keyspace, Reaper};
 use crate::link::{Bell, link};
 use crate::net::{self, Arrivals, Backend, ListenError, Listener, Parts};
-use crate::sys::cpus::{self, Cpus};
+use crate::sys::cpus::{self, Cpus, spawn};
 use crate::sys::{limits, memory};
 
 static COMMANDS: LazyLock<Registry> = LazyLock::new(|| Registry::new(crate::commands::FAMILIES));
@@ -54,17 +54,16 @@ pub fn run(mut config: Config) -> Result<(), Error> {
         tracing::warn!("maxclients is lowered to {allowed} to fit the open-file limit (ulimit -n)");
         config.maxclients = allowed;
     }
-    let layout = Layout::plan(&config, &Cpus::detect())?;
+    let cpus = Cpus::detect();
+    let layout = Layout::plan(&config, &cpus)?;
+    cpus.set_aside(&layout.net.iter().chain([&layout.worker]).flatten().copied().collect::<Vec<_>>());
     let backend = choose_backend(config.io_backend)?;
     let signals = Signals::new([SIGTERM, SIGINT])?;
     let listeners = Listener::open_all(&config)?;
-    let addresses: Vec<_> = listeners.iter().map(Listener::to_string).collect();
-
-    let threads = start_threads(config, &layout, backend, listeners, signals)?;
     tracing::info!("Using {backend}: {layout}");
-    tracing::info!("Ready to accept connections on {}", addresses.join(", "));
-    for thread in threads {
-        thread.join().expect("a serving thread panicked");
+
+    for thread in start_threads(config, &layout, backend, listeners, signals)? {
+        thread.join().expect("a serving thread panicked")?;
     }
     tracing::info!("Stopped");
     Ok(())
@@ -89,10 +88,6 @@ fn choose_backend(wanted: IoBackend) -> Result<Backend, Error> {
     Ok(Backend::Epoll)
 }
 
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    thread::Builder::new().name(format!("ringkv-{name}")).spawn(work)
-}
-
 /// Returns the serving threads, once all are ready.
 fn start_threads(
     config: Config,
@@ -100,7 +95,8 @@ fn start_threads(
     backend: Backend,
     listeners: Vec<Listener>,
     mut signals: Signals,
-) -> Result<Vec<JoinHandle<()>>, Error> {
+) -> Result<Vec<JoinHandle<io::Result<()>>>, Error> {
+    let addresses = listeners.iter().map(Listener::to_string).collect::<Vec<_>>().join(", ");
     let worker_bell = Arc::new(Bell::new()?);
     let net_bells = match layout.net.len() {
         0 => vec![worker_bell.clone()],
@@ -122,7 +118,6 @@ fn start_threads(
         settings,
     });
 
-    // These inherit this thread's affinity, so they are free to run where the others do not.
     let (reaper, reap) = Reaper::new();
     spawn("free", reap)?;
     spawn("pages", || memory::tend_forever())?;
@@ -146,11 +141,13 @@ fn start_threads(
         net_cores: layout.net.len(),
         traffic,
         startup_memory: memory::used(),
+        addresses,
     };
     let (inboxes, outboxes) =
         worker_ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
     let keyspace = Keyspace::new(config.databases, reaper);
-    let worker = Worker::new(keyspace, Server::new(config, facts, &COMMANDS, outboxes), inboxes);
+    let server = Server::new(config, facts, &COMMANDS, outboxes, &worker_bell)?;
+    let worker = Worker::new(keyspace, server, inboxes);
 
     let serve = |name: &str, cpu: Option<usize>, bell, worker, parts: Option<Parts>| {
         let (spin, terminate) = (layout.spin, terminate.clone());
@@ -161,15 +158,15 @@ fn start_threads(
             match pinned.and_then(|()| Ok(parts.map(net::Core::new).transpose()?)) {
                 Ok(net) => {
                     drop(report);
-                    EventLoop { worker, net, bell, spin, terminate }.run();
+                    EventLoop { worker, net, bell, spin, terminate }.run()
                 }
-                Err(error) => _ = report.send(error),
+                Err(error) => report.send(error).map_err(|_| io::ErrorKind::BrokenPipe.into()),
             }
         })?;
         outcome.recv().map_or(Ok(thread), Err)
     };
     let own_io = if layout.net.is_empty() { parts.next() } else { None };
-    let mut threads = vec![serve("worker", layout.worker, worker_bell, Some(worker), own_io)?];
+    let mut threads = Vec::new();
     for (parts, &cpu) in parts.zip(&layout.net) {
         threads.push(serve(
             &format!("net-{}", parts.index),
@@ -179,5 +176,6 @@ fn start_threads(
             Some(parts),
         )?);
     }
+    threads.push(serve("worker", layout.worker, worker_bell, Some(worker), own_io)?);
     Ok(threads)
 }

@@ -1,6 +1,14 @@
 //! Which CPUs the process may use, and pinning threads to them.
 
+use std::io;
+use std::sync::OnceLock;
+use std::thread::{self, JoinHandle};
+
 use core_affinity::CoreId;
+use rustix::process::Pid;
+use rustix::thread::{CpuSet, sched_setaffinity};
+
+static BACKGROUND: OnceLock<CpuSet> = OnceLock::new();
 
 #[derive(Clone, Debug)]
 pub struct Cpus {
@@ -25,6 +33,31 @@ impl Cpus {
             online,
         }
     }
+
+    /// From now on, background work stays off the `pinned` CPUs, if there are any others.
+    pub fn set_aside(&self, pinned: &[usize]) {
+        let crowded = self.allowed.iter().all(|cpu| pinned.contains(cpu));
+        let mut background = CpuSet::new();
+        let free = self.allowed.iter().filter(|cpu| crowded || !pinned.contains(cpu));
+        free.for_each(|&cpu| background.set(cpu));
+        BACKGROUND.get_or_init(|| background);
+    }
+}
+
+/// Moves a process, or the calling thread, off the CPU that it inherited from a pinned thread.
+pub fn move_to_background(pid: Option<Pid>) {
+    if let Some(cpus) = BACKGROUND.get() {
+        // A refusal costs latency, nothing more.
+        let _ = sched_setaffinity(pid, cpus);
+    }
+}
+
+/// Starts the thread `ringkv-<name>`, on the background CPUs until it pins itself.
+pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+    thread::Builder::new().name(format!("ringkv-{name}")).spawn(|| {
+        move_to_background(None);
+        work()
+    })
 }
 
 /// Pins the calling thread. Returns whether the kernel allowed it.

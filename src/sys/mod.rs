@@ -3,5 +3,6 @@
 pub mod clock;
 pub mod cpu_time;
 pub mod cpus;
+pub mod fork;
 pub mod limits;
 pub mod memory;

@@ -101,7 +101,7 @@ pub fn deadline(cx: &Call<'_>, args: Args<'_>, index: usize, form: TimeForm) -> 
     if amount < 0 {
         return Err(NEGATIVE_TIME);
     }
-    let deadline = form.deadline(amount, cx.db.now()).filter(|&deadline| deadline <= LATEST);
+    let deadline = form.deadline(amount, cx.db.wall_clock()).filter(|&deadline| deadline <= LATEST);
     deadline.ok_or_else(|| invalid_expire_time(cx))
 }
 

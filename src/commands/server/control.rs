@@ -10,9 +10,7 @@ use crate::sys::clock;
 pub const COMMANDS: &[Command] = &[TIME, SHUTDOWN, DEBUG];
 
 const NOT_SHUTTING_DOWN: Error = Error::fixed("ERR No shutdown in progress.");
-const CANNOT_SAVE: Error = Error::fixed(
-    "ERR Errors trying to SHUTDOWN. ringkv keeps data in memory only, so it cannot SAVE.",
-);
+const CANNOT_SAVE: Error = Error::fixed("ERR Errors trying to SHUTDOWN. Check logs.");
 
 const TIME: Command = Command::new("time", 1, time)
     .flags(LOADING | STALE | FAST)
@@ -50,22 +48,19 @@ fn shutdown(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if abort {
         return Err(NOT_SHUTTING_DOWN);
     }
-    // FORCE means to stop even though saving fails.
-    if save && !force {
-        return Err(CANNOT_SAVE);
-    }
     tracing::info!("Client {} asked for a shutdown", cx.client.id);
-    cx.server.shutting_down = true;
-    Ok(())
+    let stopping = cx.server.shut_down(cx.db, (save || no_save).then_some(save), force);
+    if stopping { Ok(()) } else { Err(CANNOT_SAVE) }
 }
 
 /// As in Redis, this is one command rather than a container, so that it is refused as a whole.
 const DEBUG: Command = Command::new("debug", -2, debug)
     .flags(ADMINISTRATIVE | PROTECTED)
-    .usage("<SLEEP seconds | SET-ACTIVE-EXPIRE flag | HELP>")
+    .usage("<RELOAD | SLEEP seconds | SET-ACTIVE-EXPIRE flag | HELP>")
     .summary("Helps to test the server and its clients.");
 
-const DEBUG_HELP: [[&str; 3]; 3] = [
+const DEBUG_HELP: [[&str; 3]; 4] = [
+    ["reload", "", "Saves a snapshot and loads it back."],
     ["sleep", "seconds", "Stops the whole server for that long."],
     ["set-active-expire", "<0 | 1>", "With 0, expired keys stay until they are looked up."],
     ["help", "", "Lists these subcommands."],
@@ -82,6 +77,7 @@ fn debug(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             cx.server.active_expiry = args.int(2)? != 0;
             cx.reply.ok();
         }
+        (b"reload", 2) => super::persistence::reload(cx, args)?,
         (b"help", 2) => write_help(cx.reply, "debug", DEBUG_HELP.into_iter()),
         _ => return Err(bad_subcommand("DEBUG", args)),
     }

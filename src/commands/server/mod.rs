@@ -5,6 +5,7 @@ mod config;
 mod control;
 mod info;
 mod memory;
+mod persistence;
 mod topology;
 
 use super::prelude::*;
@@ -21,6 +22,7 @@ pub const FAMILY: Family = Family {
         control::COMMANDS,
         info::COMMANDS,
         memory::COMMANDS,
+        persistence::COMMANDS,
         topology::COMMANDS,
     ],
 };

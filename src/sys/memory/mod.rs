@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 pub use owned::{SlabBox, SlabVec};
-pub use pages::tend_forever;
+pub use pages::{rebuild_huge_pages, tend_forever};
 
 /// How far a thread's own tally may run ahead of the shared counter.
 const UNREPORTED_LIMIT: usize = 16 * 1024;

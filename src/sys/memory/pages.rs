@@ -32,9 +32,11 @@ const SMALL_HEAP: usize = 2 * PAGES_PER_HUGE_PAGE;
 /// The number of ready pages that the tending thread aims for.
 const READY: Range<usize> = PAGES_PER_HUGE_PAGE..3 * PAGES_PER_HUGE_PAGE;
 const GIVE_BACK_EVERY: Duration = Duration::from_secs(1);
+/// The worker waits if it touches the huge page being rebuilt, so they come with gaps between.
+const COLLAPSE_PAUSE: Duration = Duration::from_millis(1);
 
 static PAGES: LazyLock<Mutex<Pages>> = LazyLock::new(|| Mutex::new(Pages::reserve()));
-static RUNNING_LOW: Condvar = Condvar::new();
+static WORK_TO_DO: Condvar = Condvar::new();
 
 fn lock() -> MutexGuard<'static, Pages> {
     PAGES.lock().expect("no panic under the page lock")
@@ -97,6 +99,8 @@ struct Pages {
     partial: [Vec<usize>; CLASSES],
     ready: BTreeSet<usize>,
     cold: BTreeSet<usize>,
+    /// Where the rebuilding of huge pages goes on.
+    collapse_from: Option<usize>,
 }
 
 /// Gets at least one free block of `class`.
@@ -113,7 +117,7 @@ pub(super) fn fetch(class: Class) -> FreeList {
     let (start, running_low) = (pages.address(number), pages.running_low());
     drop(pages);
     if running_low {
-        RUNNING_LOW.notify_one();
+        WORK_TO_DO.notify_one();
     }
 
     let mut blocks = FreeList::EMPTY;
@@ -154,6 +158,9 @@ pub fn tend_forever() -> ! {
             pages = advise_unlocked(pages, &run, Advice::LinuxPopulateWrite);
             pages.ready.extend(run);
         }
+        if pages.collapse_from.is_some() {
+            pages = collapse_next(pages);
+        }
         if last_given_back.elapsed() >= GIVE_BACK_EVERY {
             while pages.ready.len() > READY.end {
                 let run = pages.take_last_ready();
@@ -162,9 +169,31 @@ pub fn tend_forever() -> ! {
             }
             last_given_back = Instant::now();
         }
-        (pages, _) =
-            RUNNING_LOW.wait_timeout(pages, GIVE_BACK_EVERY).expect("no panic under the page lock");
+        let pause = if pages.collapse_from.is_some() { COLLAPSE_PAUSE } else { GIVE_BACK_EVERY };
+        (pages, _) = WORK_TO_DO.wait_timeout(pages, pause).expect("no panic under the page lock");
     }
+}
+
+/// Starts or stops rebuilding huge pages. A write after a fork splits the huge page that it falls
+/// in, and every split one makes the next fork slower. While a child lives, rebuilding one would
+/// copy all of it.
+pub fn rebuild_huge_pages(wanted: bool) {
+    lock().collapse_from = wanted.then_some(SMALL_HEAP);
+    WORK_TO_DO.notify_one();
+}
+
+fn collapse_next(mut pages: MutexGuard<'static, Pages>) -> MutexGuard<'static, Pages> {
+    const MADV_COLLAPSE: i32 = 25;
+    // Collapsing around a cold page would fault it back in.
+    let starts = pages.collapse_from.unwrap_or(usize::MAX)..pages.steps.len() * PAGES_PER_STEP;
+    let is_warm = |&first: &usize| pages.cold.range(first..first + PAGES_PER_HUGE_PAGE).next().is_none();
+    let first = starts.step_by(PAGES_PER_HUGE_PAGE).find(is_warm);
+    pages.collapse_from = first.map(|first| first + PAGES_PER_HUGE_PAGE);
+    let Some(start) = first.map(|first| pages.address(first)) else { return pages };
+    drop(pages);
+    // SAFETY: the range is ours, and its contents stay as they are. Linux before 6.1 refuses.
+    unsafe { libc::madvise(start.as_ptr().cast(), HUGE_PAGE, MADV_COLLAPSE) };
+    lock()
 }
 
 /// `run` must be on no list, so that it is the caller's alone while the lock is released.
@@ -199,6 +228,7 @@ impl Pages {
             partial: std::array::from_fn(|_| Vec::new()),
             ready: BTreeSet::new(),
             cold: BTreeSet::new(),
+            collapse_from: None,
         };
         let huge = pages.address(SMALL_HEAP).as_ptr().cast();
         let length = (pages.reserved - SMALL_HEAP) * PAGE_SIZE;

@@ -1,6 +1,7 @@
 //! INFO: choosing sections and laying them out. A new section is a function and a row in
 //! [`SECTIONS`].
 
+mod persistence;
 mod sections;
 
 use std::fmt::{Display, Write};
@@ -34,7 +35,7 @@ const SECTIONS: &[Section] = &[
     Section::new("Server", sections::server),
     Section::new("Clients", sections::clients),
     Section::new("Memory", sections::memory),
-    Section::new("Persistence", sections::persistence),
+    Section::new("Persistence", persistence::persistence),
     Section::new("Stats", sections::stats),
     Section::new("Replication", sections::replication),
     Section::new("CPU", sections::cpu),

@@ -67,15 +67,6 @@ pub fn memory(cx: &Call<'_>, report: &mut Report) {
     report.field("lazyfreed_objects", cx.db.ledger.reaper.freed());
 }
 
-pub fn persistence(cx: &Call<'_>, report: &mut Report) {
-    report.field("loading", 0);
-    report.field("async_loading", 0);
-    report.field("rdb_changes_since_last_save", cx.db.ledger.changes);
-    report.field("rdb_bgsave_in_progress", 0);
-    report.field("aof_enabled", 0);
-    report.field("aof_rewrite_in_progress", 0);
-}
-
 pub fn stats(cx: &Call<'_>, report: &mut Report) {
     let Server { stats, pubsub, .. } = &*cx.server;
     let (totals, keys) = (cx.server.totals(), &cx.db.ledger.stats);
@@ -95,7 +86,9 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("pubsub_channels", pubsub.names(Topic::Channel).len());
     report.field("pubsub_patterns", pubsub.names(Topic::Pattern).len());
     report.field("pubsubshard_channels", pubsub.names(Topic::Shard).len());
-    report.field("total_error_replies", stats.errors.values().sum::<u64>());
+    report.field("total_error_replies", stats.error_replies);
+    report.field("total_forks", cx.server.persistence.forks);
+    report.field("latest_fork_usec", cx.server.persistence.last_fork_pause.as_micros());
     report.field("client_query_buffer_limit_disconnections", stats.input_limit_disconnections);
     report.field("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
 }

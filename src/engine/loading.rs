@@ -1,0 +1,153 @@
+//! Loading at start. A thread reads the files and builds the databases; the worker replays logged
+//! commands through the one call path, and meanwhile answers clients with LOADING.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use super::{Call, Client, Server, prefetch};
+use crate::config::Config;
+use crate::keyspace::Keyspace;
+use crate::link::{Bell, Mailbox, Request, mailbox};
+use crate::persist::load::{Commands, Piece, Source, TornTail};
+use crate::resp::{Cursor, Writer};
+use crate::sys::cpus;
+
+/// Clients wait this long before they are told LOADING, so that with little data none ever is.
+const GRACE: Duration = Duration::from_millis(250);
+const LOG_EVERY: Duration = Duration::from_secs(2);
+
+enum News {
+    Piece(Piece),
+    End(io::Result<Option<TornTail>>),
+}
+
+pub struct Loading {
+    pub started: Instant,
+    pub total_bytes: u64,
+    loaded_bytes: Arc<AtomicU64>,
+    last_logged: Instant,
+    /// `None` once it has been read, while a new log gets its base.
+    source: Option<Source>,
+    news: Mailbox<News>,
+    replayer: Option<Box<(Client, Writer)>>,
+}
+
+impl Loading {
+    /// `bell` is the worker's.
+    pub fn start(config: &Config, bell: &Arc<Bell>) -> io::Result<Self> {
+        let source = Source::find(config)?;
+        let total_bytes = source.files().iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+        let (post, news) = mailbox(16, bell);
+        let loaded_bytes = Arc::new(AtomicU64::new(0));
+        let (config, files, progress) = (config.clone(), source.clone(), loaded_bytes.clone());
+        cpus::spawn("load", move || {
+            let pass_on = |piece| post.send(News::Piece(piece)).then_some(()).ok_or(io::ErrorKind::Interrupted.into());
+            post.send(News::End(files.read(&config, &progress, pass_on)));
+        })?;
+        let (started, source) = (Instant::now(), Some(source));
+        Ok(Self { started, total_bytes, loaded_bytes, last_logged: started, source, news, replayer: None })
+    }
+
+    pub fn loaded_bytes(&self) -> u64 {
+        self.loaded_bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn percent(&self) -> f64 {
+        100.0 * self.loaded_bytes() as f64 / self.total_bytes.max(1) as f64
+    }
+
+    pub(super) fn has_news(&self) -> bool {
+        self.news.has_news()
+    }
+
+    pub(super) fn keeps_clients_waiting(&self) -> bool {
+        self.started.elapsed() < GRACE
+    }
+}
+
+impl Server {
+    /// Takes one step of loading. An error is final.
+    pub(super) fn load_some(&mut self, keyspace: &mut Keyspace) -> io::Result<()> {
+        let Some(loading) = &mut self.loading else { return Ok(()) };
+        if loading.last_logged.elapsed() >= LOG_EVERY {
+            loading.last_logged = Instant::now();
+            tracing::info!("Loading: {:.0}% of {} bytes", loading.percent(), loading.total_bytes);
+        }
+        match loading.news.take() {
+            Some(News::Piece(Piece::Snapshot(loaded))) => keyspace.replace_all(loaded.databases),
+            Some(News::Piece(Piece::Commands(commands))) => {
+                let mut replayer = loading.replayer.take().unwrap_or_else(|| Box::new((Client::replayer(), Writer::default())));
+                self.replay(keyspace, &mut replayer, &commands)?;
+                self.loading.as_mut().expect("no command ends loading").replayer = Some(replayer);
+            }
+            Some(News::End(torn)) => {
+                let source = loading.source.take().expect("loading ends once");
+                self.finish_reading(keyspace, source, torn?)?;
+            }
+            None => {}
+        }
+        self.end_loading_if_done()
+    }
+
+    fn replay(&mut self, keyspace: &mut Keyspace, (client, reply): &mut (Client, Writer), commands: &Commands) -> io::Result<()> {
+        let resolve = |(args, _): &(std::ops::Range<usize>, u64)| Request::resolve(&commands.args, args.clone(), &self.commands.directory);
+        let requests: Vec<_> = commands.list.iter().map(resolve).collect();
+        prefetch(keyspace, std::iter::once((client.db, &requests[..])));
+        self.read_clock(keyspace);
+        keyspace.suspend_expiry();
+        for (request, (_, offset)) in requests.iter().zip(&commands.list) {
+            let errors = self.stats.error_replies;
+            reply.rope.clear();
+            Call { db: keyspace, reply, client, server: self, nested: true, waiting: false }.handle(&commands.args, request);
+            if self.stats.error_replies > errors {
+                let text = reply.rope.slice_at(Cursor::default()).trim_ascii_end();
+                let (file, text) = (commands.file.display(), text[..text.len().min(300)].escape_ascii());
+                return Err(io::Error::other(format!("{file}: at byte {offset}: the command there fails: {text}")));
+            }
+        }
+        self.read_clock(keyspace);
+        Ok(())
+    }
+
+    fn finish_reading(&mut self, keyspace: &mut Keyspace, source: Source, torn: Option<TornTail>) -> io::Result<()> {
+        if let Some(torn) = torn {
+            let (file, span) = (torn.file.display(), &torn.span);
+            let what = format!("{file}: at byte {}: the last {} bytes are an unfinished write", span.start, span.end - span.start);
+            match source {
+                _ if !self.config.aof_load_truncated => return Err(io::Error::other(format!("{what}, and aof-load-truncated is no"))),
+                Source::Log(..) => tracing::warn!("{what}; moved them to {}", torn.cut_off()?.display()),
+                _ => tracing::warn!("{what}; left them out"),
+            }
+        }
+        if let Some((first, loading)) = source.files().first().zip(self.loading.as_ref()) {
+            let from = if let Source::Log(location, _) = &source { &location.directory } else { first };
+            let keys: usize = keyspace.databases().iter().map(|db| db.len()).sum();
+            tracing::info!("Loaded {keys} keys from {} in {:.3?}", from.display(), loading.started.elapsed());
+        }
+        keyspace.ledger.changes = 0;
+        keyspace.ledger.stats = Default::default();
+        self.reset_stats();
+        self.persistence.loaded(source, keyspace, &self.config)?;
+        self.connect_feed(keyspace);
+        self.wake_persistence = true;
+        Ok(())
+    }
+
+    fn end_loading_if_done(&mut self) -> io::Result<()> {
+        if self.persistence.rewrites.failures > 0 {
+            return Err(io::Error::other("the append-only file could not be created"));
+        }
+        let log_is_live = self.persistence.log.as_ref().is_none_or(|log| log.live);
+        if self.loading.take_if(|loading| loading.source.is_none() && log_is_live).is_some() {
+            tracing::info!("Ready to accept connections on {}", self.facts.addresses);
+        }
+        Ok(())
+    }
+
+    /// Whether the databases may still lack data.
+    pub(super) fn is_reading_files(&self) -> bool {
+        self.loading.as_ref().is_some_and(|loading| loading.source.is_some())
+    }
+}

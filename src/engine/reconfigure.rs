@@ -1,0 +1,58 @@
+//! Acts on settings that change while the server runs.
+
+use std::fmt::Display;
+
+use super::server::net_settings;
+use super::{Call, Error, Result, Server, Session};
+use crate::config::Config;
+use crate::link::Outbound;
+use crate::sys::limits;
+
+fn failed(setting: &str, reason: impl Display) -> Error {
+    Error::new(format!("ERR CONFIG SET failed (possibly related to argument '{setting}') - {reason}"))
+}
+
+impl Call<'_> {
+    /// Puts changed settings into effect, or fails and changes nothing.
+    pub fn configure(&mut self, config: Config) -> Result<()> {
+        self.prepare_for(&config)?;
+        let old = std::mem::replace(&mut self.server.config, config);
+        if self.server.config.appendonly != old.appendonly {
+ self.server.connect_feed(self.db);
+ }
+        let Server { config, clients, .. } = self.server;
+        super::log::set_level(config.loglevel);
+        clients.configure(net_settings(config));
+        if config.client_output_buffer_limit != old.client_output_buffer_limit {
+            let limits = &config.client_output_buffer_limit;
+            let others = clients
+                .others()
+                .map(|Session { client, .. }| (client.conn, client.output_limit(limits)));
+            for (conn, limit) in others.collect::<Vec<_>>() {
+                clients.send(conn, Outbound::Limit(limit));
+            }
+            self.update_output_limit();
+        }
+        Ok(())
+    }
+
+    /// The steps that can fail. The one that cannot be undone comes last.
+    fn prepare_for(&mut self, config: &Config) -> Result<()> {
+        let old = &self.server.config;
+        let allowed = limits::make_room_for_clients(config.maxclients);
+        if allowed < config.maxclients {
+            let reason = "The operating system is not able to handle the specified number of clients";
+            return Err(failed("maxclients", format_args!("{reason}, try with {allowed}")));
+        }
+        if config.appendonly != old.appendonly && self.server.loading.is_some() {
+            return Err(Error::LOADING);
+        }
+        if config.dir != old.dir {
+            if config.appendonly || self.server.persistence.log.is_some() {
+                return Err(failed("dir", "the append-only file cannot move; turn appendonly off first"));
+            }
+            std::env::set_current_dir(&config.dir).map_err(|error| failed("dir", error))?;
+        }
+        self.server.switch_log(config).map_err(|error| failed("appendonly", error))
+    }
+}
