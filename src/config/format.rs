@@ -127,11 +127,6 @@ pub(super) fn verbatim(hint: &str) -> Format<Vec<u8>> {
     Format::new(hint, |text, _| Ok(text.to_vec()), Vec::clone)
 }
 
-/// A word in any letter case.
-pub(super) fn keyword(hint: &str) -> Format<Vec<u8>> {
-    Format::new(hint, |text, _| Ok(text.to_ascii_lowercase()), Vec::clone)
-}
-
 /// A path, or the empty string for `None`.
 pub(super) fn optional_path() -> Format<Option<PathBuf>> {
     Format::new(

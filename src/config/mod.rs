@@ -8,6 +8,7 @@ mod command_line;
 #[cfg(test)]
 mod docs;
 mod events;
+mod eviction;
 mod file;
 mod format;
 mod persistence;
@@ -23,6 +24,7 @@ use smart_default::SmartDefault;
 
 pub use command_line::StartError;
 pub use events::EventClasses;
+pub use eviction::{EvictionPolicy, Victim};
 pub use persistence::{AppendFsync, SavePoint};
 pub use runtime::SetError;
 pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
@@ -105,6 +107,18 @@ pub struct Config {
     pub auto_aof_rewrite_percentage: u32,
     #[default(64 * MIB)]
     pub auto_aof_rewrite_min_size: usize,
+
+    /// Zero is no limit.
+    pub maxmemory: usize,
+    pub maxmemory_policy: EvictionPolicy,
+    #[default(5)]
+    pub maxmemory_samples: usize,
+    #[default(10)]
+    pub lfu_log_factor: u32,
+    #[default(1)]
+    pub lfu_decay_time: u32,
+    #[default(1)]
+    pub active_expire_effort: u32,
 
     #[default(512)]
     pub hash_max_listpack_entries: usize,

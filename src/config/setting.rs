@@ -48,18 +48,6 @@ impl Setting {
         Self { has_effect: false, ..Self::stored(name, hint, storage) }
     }
 
-    /// A setting that refuses every value but one, giving `refusal` as the reason.
-    pub fn fixed<T: PartialEq + Send + Sync + 'static>(
-        name: &'static str,
-        value: T,
-        format: Format<T>,
-        refusal: &'static str,
-    ) -> Self {
-        let hint = format.hint.clone();
-        let storage = Fixed { value, format, refusal };
-        Self::stored(name, hint, storage)
-    }
-
     fn stored(name: &'static str, hint: String, storage: impl Storage + 'static) -> Self {
         Self {
             name,
@@ -175,24 +163,5 @@ impl<T: Send + Sync> Storage for Remembered<T> {
             Some(text) => text.clone(),
             None => (self.format.print)(&self.default),
         }
-    }
-}
-
-struct Fixed<T> {
-    value: T,
-    format: Format<T>,
-    refusal: &'static str,
-}
-
-impl<T: PartialEq + Send + Sync> Storage for Fixed<T> {
-    fn set(&self, _: &mut Config, text: &[u8]) -> Parsed<()> {
-        if (self.format.parse)(text, &self.value)? != self.value {
-            return Err(self.refusal.into());
-        }
-        Ok(())
-    }
-
-    fn get(&self, _: &mut Config) -> Vec<u8> {
-        (self.format.print)(&self.value)
     }
 }

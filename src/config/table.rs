@@ -4,10 +4,10 @@
 
 use std::sync::LazyLock;
 
-use super::{MIB, persistence};
+use super::{MIB, eviction, persistence};
 use super::events::event_classes;
 use super::format::{
-    INT_MAX, auto_or, clamped, directory, file_mode, integer, keyword, memory, optional_path,
+    INT_MAX, auto_or, clamped, directory, file_mode, integer, memory, optional_path,
     verbatim, yes_no,
 };
 use super::setting::Setting;
@@ -25,7 +25,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("General", general()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
-("Memory", memory_limit()),
+("Memory", eviction::settings()),
         ("Accepted for compatibility", compatibility()),
     ]
 });
@@ -180,18 +180,6 @@ fn small_collections() -> Vec<Setting> {
         size("zset-max-listpack-value", |c| &mut c.zset_max_listpack_value)
             .aliases(&["zset-max-ziplist-value"])
             .help("Longest member in a packed sorted set."),
-    ]
-}
-
-/// Accepting another value for any of these would promise something that is not done.
-fn memory_limit() -> Vec<Setting> {
-    let no_limit = "this version has no memory limit and evicts nothing, so the value must be 0";
-    let no_eviction = "this version evicts nothing, so the value must be 'noeviction'";
-    vec![
-        Setting::fixed("maxmemory", 0, memory(0), no_limit)
-            .help("Only 0: this version has no memory limit."),
-        Setting::fixed("maxmemory-policy", b"noeviction".to_vec(), keyword("POLICY"), no_eviction)
-            .help("Only `noeviction`: this version evicts nothing."),
     ]
 }
 

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::client::Origin;
+use super::memory_limit::{OUT_OF_MEMORY, Room};
 use super::{Args, Call, Error, Registered, Result, flags};
 
 const NO_AUTH: Error = Error::fixed("NOAUTH Authentication required.");
@@ -22,17 +23,24 @@ pub(super) fn is_http(name: &[u8]) -> bool {
 
 const NOT_A_WRITE: Error = Error::fixed("ERR this command has no place in a stream of writes");
 
+#[derive(PartialEq, Eq)]
+pub(super) enum Verdict {
+    Now,
+    /// The client and its further requests wait, and others go on.
+    Later,
+}
+
 impl Call<'_> {
     /// The checks before a command runs, in the order in which Redis makes them.
     #[inline(always)]
-    pub(super) fn admit(&self, command: &Registered, args: Args<'_>) -> Result<()> {
+    pub(super) fn admit(&mut self, command: &Registered, args: Args<'_>) -> Result<Verdict> {
         let (spec, client, config) = (&command.spec, &self.client, &self.server.config);
         if !spec.accepts(args.len()) {
             return Err(Error::wrong_arity(&command.full_name));
         }
         if client.origin == Origin::Replay {
             let belongs = spec.has(flags::WRITE) || matches!(spec.name, "select" | "multi" | "exec" | "ping");
-            return if belongs { Ok(()) } else { Err(NOT_A_WRITE) };
+            return if belongs { Ok(Verdict::Now) } else { Err(NOT_A_WRITE) };
         }
         if spec.has(flags::PROTECTED) && !config.enable_debug_command.allows(client.peer.is_local())
         {
@@ -49,6 +57,13 @@ impl Call<'_> {
             queued if queued.open && spec.name == "exec" => (queued.any_has, queued.any_lacks),
             _ => (spec.flags, !spec.flags),
         };
+        // Queueing takes memory too, whatever the command.
+        let grows = has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
+        let limited = grows && config.maxmemory > 0 && self.server.loading.is_none();
+        let room = if limited { self.server.make_room(self.db) } else { Room::Enough };
+        if room == Room::None {
+            return Err(OUT_OF_MEMORY);
+        }
         if (has & flags::WRITE != 0 || spec.name == "ping")
             && let Some(refusal) = self.server.write_refusal()
         {
@@ -64,7 +79,9 @@ impl Call<'_> {
         if lacks & flags::LOADING != 0 && self.server.loading.is_some() {
             return Err(Error::LOADING);
         }
-        Ok(())
+        // A blocked command that is being served has had its turn.
+        let too_fast = room == Room::NotYet || has & flags::WRITE != 0 && self.server.is_log_behind();
+        Ok(if too_fast && !self.client.is_blocked() { Verdict::Later } else { Verdict::Now })
     }
 
     /// A web page can make a browser post to this port, with commands as the body.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::admission::is_http;
+use super::admission::{Verdict, is_http};
 use super::blocking::Timeout;
 use super::registry::Registered;
 use super::{Args, Client, Error, ReplyMode, Server, flags};
@@ -30,17 +30,21 @@ impl Call<'_> {
         let (args, start) = (Args::new(buffer, request), self.reply.mark());
         let command = self.server.commands.resolve(request.command, *args);
         self.client.last_command = command.as_ref().ok().map(|command| command.id);
-        match command.and_then(|command| self.admit(command, args).map(|()| command)) {
+        match command.and_then(|command| Ok((command, self.admit(command, args)?))) {
             Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
             Err(error) => self.reject(error),
-            Ok(command) if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) => {
+            Ok((_, Verdict::Later)) => {
+                (self.waiting, self.client.postponed) = (true, true);
+                self.server.postponed.push(self.client.conn);
+            }
+            Ok((command, _)) if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) => {
                 let transaction = &mut self.client.transaction;
  transaction.queue.push(buffer, request);
  transaction.any_has |= command.spec.flags;
  transaction.any_lacks |= !command.spec.flags;
                 self.reply.status("QUEUED");
             }
-            Ok(command) => self.run(command, args),
+            Ok((command, _)) => self.run(command, args),
         }
         if self.server.feed.active
  && let Some(offset) = self.server.feed.end_unit() {

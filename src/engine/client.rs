@@ -33,6 +33,8 @@ pub struct Client {
     pub quitting: bool,
     /// Its replies wait until the stream of writes is stored up to here.
     pub(super) awaited_offset: u64,
+    /// Its first parked request cannot be admitted yet.
+    pub(super) postponed: bool,
     pub(super) wait: Option<Box<Wait>>,
     /// Requests that cannot run yet. While the client is blocked, the first is the blocked one.
     pub(super) parked: RequestQueue,
@@ -105,6 +107,7 @@ impl Client {
             transaction: Transaction::default(),
             subscriptions: Subscriptions::default(),
             quitting: false,
+            postponed: false,
             wait: None,
             parked: RequestQueue::default(),
             ending: None,
@@ -121,6 +124,11 @@ impl Client {
 
     pub fn is_blocked(&self) -> bool {
         self.wait.is_some()
+    }
+
+    /// Whether its next request has to wait for something.
+    pub(super) fn is_held_up(&self) -> bool {
+        self.is_blocked() || self.postponed
     }
 
     /// The memory taken by requests that have been received but not run.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::Client;
 use crate::link::{ConnId, NetSettings, Outbound, Replies, Sender};
-use crate::resp::{Rope, RopePool, Writer};
+use crate::resp::{RopePool, Writer};
 
 pub struct Session {
     pub client: Client,

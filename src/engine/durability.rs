@@ -9,7 +9,7 @@ use crate::config::{AppendFsync, Config};
 use crate::keyspace::Keyspace;
 use crate::persist::{Failure, Log, Purpose};
 
-/// With this much waiting for a disk that is slow but working, the worker takes no more input.
+/// With this much waiting for a disk that is slow but working, writers wait too.
 const MAX_BACKLOG: u64 = 256 << 20;
 
 const SNAPSHOT_FAILED: Error = Error::fixed(

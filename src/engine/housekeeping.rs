@@ -12,23 +12,26 @@ const SLICE: Duration = Duration::from_micros(100);
 /// Deadlines that lie closer together than this are handled in one sweep.
 const SHORTEST_EXPIRY_PAUSE: Duration = Duration::from_millis(10);
 const CHILD_POLL: Duration = Duration::from_millis(10);
+const RETRY_POSTPONED: Duration = Duration::from_millis(2);
 const CLIENTS_PER_TICK: usize = 1024;
 
 pub struct Housekeeping {
     next_tick: Instant,
     next_expiry: Instant,
     next_persistence: Instant,
+    next_retry: Instant,
     /// Where the search for idle clients goes on.
     next_client_id: u64,
 }
 
 impl Housekeeping {
     pub fn new() -> Self {
-        Self { next_tick: Instant::now(), next_expiry: Instant::now(), next_persistence: Instant::now(), next_client_id: 0 }
+        Self { next_tick: Instant::now(), next_expiry: Instant::now(), next_persistence: Instant::now(), next_retry: Instant::now(), next_client_id: 0 }
     }
 
     fn next_due(&self, server: &Server) -> Instant {
         let next = self.next_tick.min(self.next_expiry).min(self.next_persistence);
+        let next = if server.postponed.is_empty() { next } else { next.min(self.next_retry) };
         server.blocking.first_deadline().map_or(next, |(deadline, _)| next.min(deadline))
     }
 
@@ -41,10 +44,20 @@ impl Housekeeping {
         if std::mem::take(&mut server.wake_persistence) {
  self.next_persistence = now;
  }
-        if now < self.next_due(server) {
+        let must_evict = server.must_evict(keyspace);
+        if !must_evict && now < self.next_due(server) {
             return;
         }
         keyspace.set_now(UnixMillis::now());
+        if must_evict {
+            server.evict_for(keyspace, SLICE);
+        } else {
+            server.memory_ceiling = 0;
+        }
+        if must_evict || now >= self.next_retry {
+            self.next_retry = now + RETRY_POSTPONED;
+            server.resumable.extend(server.postponed.drain(..));
+        }
         let period = Duration::from_secs(1) / server.config.hz;
         while let Some((deadline, conn)) = server.blocking.first_deadline()
             && deadline <= now
@@ -54,19 +67,21 @@ impl Housekeeping {
         if now >= self.next_expiry {
             self.next_expiry = now + expire(keyspace, server).min(period / 2);
         }
-        if now >= self.next_persistence {
-            if !server.is_reading_files() {
-                server.advance_persistence(keyspace);
-            }
-            let has_child = server.persistence.child().is_some();
-            self.next_persistence = now + if has_child { period.min(CHILD_POLL) } else { period };
-        }
         if now >= self.next_tick {
             self.next_tick = now + period;
             self.drop_idle_clients(server, keyspace.now());
             server.stats.sample(now, server.totals());
             server.stats.note_memory();
             slab::return_freed();
+        }
+        // A fork's pause is reported on its own.
+        server.stats.longest_slice = server.stats.longest_slice.max(now.elapsed());
+        if now >= self.next_persistence {
+            if !server.is_reading_files() {
+                server.advance_persistence(keyspace);
+            }
+            let has_child = server.persistence.child().is_some();
+            self.next_persistence = now + if has_child { period.min(CHILD_POLL) } else { period };
         }
     }
 
@@ -102,7 +117,7 @@ fn expire(keyspace: &mut Keyspace, server: &mut Server) -> Duration {
         return Duration::MAX;
     }
     server.listen_to(keyspace);
-    let finished = keyspace.expire_due(SLICE);
+    let finished = keyspace.expire_due(SLICE * server.config.active_expire_effort);
     server.settle(keyspace);
     server.feed.end_unit();
     if !finished {

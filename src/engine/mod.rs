@@ -17,6 +17,7 @@ mod feed;
 mod housekeeping;
 mod loading;
 pub mod log;
+mod memory_limit;
 mod prefetch;
 mod reconfigure;
 mod pubsub;

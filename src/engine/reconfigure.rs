@@ -20,6 +20,11 @@ impl Call<'_> {
         if self.server.config.appendonly != old.appendonly {
  self.server.connect_feed(self.db);
  }
+        self.db.configure(&self.server.config);
+        if (self.server.config.maxmemory, self.server.config.maxmemory_policy) != (old.maxmemory, old.maxmemory_policy) {
+            let used = self.server.counted_memory(self.db);
+            self.server.memory_ceiling = if used > self.server.config.maxmemory { used } else { 0 };
+        }
         let Server { config, clients, .. } = self.server;
         super::log::set_level(config.loglevel);
         clients.configure(net_settings(config));

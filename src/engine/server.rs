@@ -56,6 +56,10 @@ pub struct Server {
     pub shutting_down: bool,
     /// Clients that have parked requests and are free to run them.
     pub(super) resumable: std::collections::VecDeque<ConnId>,
+    /// Clients whose next request has been put off, to be tried again after housekeeping.
+    pub(super) postponed: Vec<ConnId>,
+    /// After the limit is lowered, the level that eviction has got down to so far.
+    pub(super) memory_ceiling: usize,
     /// When the last command ended, which is when the next one starts.
     pub(super) stopwatch: Stopwatch,
     /// The time on the stopwatch when the wall clock is next to be read.
@@ -99,6 +103,8 @@ impl Server {
             active_expiry: true,
             shutting_down: false,
             resumable: Default::default(),
+            postponed: Vec::new(),
+            memory_ceiling: 0,
             stopwatch: Stopwatch::default(),
             clock_stale: 0,
             http_warned: None,
@@ -172,8 +178,7 @@ impl Server {
         });
     }
 
-    /// Disconnects a client other than the running one. What it has been told so far is sent if
-    /// the socket takes it.
+    /// Disconnects a client other than the running one, dropping its unsent output.
     pub fn kill(&mut self, conn: ConnId) {
         if let Some(session) = self.clients.take(conn) {
             self.disconnect(*session, Outbound::Abort);

@@ -37,6 +37,8 @@ pub struct Stats {
     /// Error replies by code, such as `ERR`.
     pub errors: BTreeMap<Vec<u8>, u64>,
     pub error_replies: u64,
+    /// The longest that housekeeping has kept the worker from its clients.
+    pub longest_slice: Duration,
     pub peak_memory: usize,
     /// The network cores' totals when these counters started.
     pub(super) baseline: Totals,

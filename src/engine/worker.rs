@@ -81,7 +81,7 @@ impl Worker {
     }
 
     fn takes_input(&self) -> bool {
-        !self.server.loading.as_ref().is_some_and(Loading::keeps_clients_waiting) && !self.server.is_log_behind()
+        !self.server.loading.as_ref().is_some_and(Loading::keeps_clients_waiting)
     }
 
     pub fn has_work(&self) -> bool {
@@ -89,6 +89,7 @@ impl Worker {
             || self.server.has_log_news()
             || self.server.loading.as_ref().is_some_and(Loading::has_news)
             || self.server.wake_persistence
+            || self.server.must_evict(&self.keyspace)
             || !self.server.resumable.is_empty()
             || self.server.clients.can_flush()
     }
@@ -182,7 +183,7 @@ impl Worker {
             if session.client.parked.is_empty() {
                 requests = &requests[self.execute(&mut session, buffer, requests)..];
             }
-            if session.client.is_blocked() || !session.client.parked.is_empty() {
+            if session.client.is_held_up() || !session.client.parked.is_empty() {
                 std::mem::take(&mut requests)
                     .iter()
                     .for_each(|request| session.client.parked.push(buffer, request));
@@ -287,11 +288,12 @@ impl Worker {
         let Some(mut session) = self.server.clients.take(conn) else { return };
         self.server.read_clock(&mut self.keyspace);
         session.client.last_active = self.keyspace.now();
+        session.client.postponed = false;
         if !session.client.is_blocked() {
             let finished = self.execute_parked(&mut session, PARKED_PER_TURN);
             session.client.parked.advance(finished);
         }
-        if !session.client.is_blocked() && !session.client.parked.is_empty() {
+        if !session.client.is_held_up() && !session.client.parked.is_empty() {
             self.server.resumable.push_back(conn);
         }
         self.put_back(session);

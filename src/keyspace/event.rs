@@ -8,6 +8,7 @@ pub enum Event {
     New,
     KeyMiss,
     Expired,
+    Evicted,
 
     Del,
     Expire,
@@ -82,6 +83,7 @@ impl Event {
             New => EventClasses::NEW,
             KeyMiss => EventClasses::KEY_MISS,
             Expired => EventClasses::EXPIRED,
+            Evicted => EventClasses::EVICTED,
             Del | Expire | Persist | RenameFrom | RenameTo | MoveFrom | MoveTo | CopyTo
             | Restore => EventClasses::GENERIC,
             Set | SetRange | SetBit | Append | IncrBy | IncrByFloat => EventClasses::STRING,

@@ -45,7 +45,8 @@ impl Slot<'_> {
 
     #[inline]
     fn put(&mut self, mut entry: Entry) {
-        entry.set_access(self.keyspace.access_clock);
+        // A key that is overwritten keeps its history of use.
+        entry.set_access(self.entry().map_or(self.keyspace.usage.fresh(), Entry::access));
         let hash = self.key.hash;
         match self.position {
             Some(position) => {
@@ -98,10 +99,9 @@ impl Slot<'_> {
         }
     }
 
-    /// Makes the key, if it exists, seem to have been last used so long ago.
-    pub fn set_idle(&mut self, seconds: u64) {
+    /// Gives the key, if it exists, the access bits that it had elsewhere.
+    pub fn set_access(&mut self, access: u32) {
         if let Some(position) = self.position {
-            let access = super::access_clock(self.keyspace.now, seconds);
             self.dictionary().at_mut(position).set_access(access);
         }
     }

@@ -4,22 +4,23 @@
 //! transaction. Data changes only through a [`Slot`] or a [`Guard`].
 
 mod event;
+mod eviction;
 mod expiry;
 mod guard;
 mod journal;
 mod reaper;
+mod usage;
 
 pub use event::Event;
 pub use guard::{Guard, Slot};
 pub use journal::{Change, Journal};
 pub use reaper::Reaper;
+pub use usage::Usage;
 
+use crate::config::Config;
 use crate::sys::clock::UnixMillis;
 use crate::types::table::{Item, Position, Prefetch};
 use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
-
-/// The access clock counts seconds in 24 bits, so it wraps after 194 days.
-const ACCESS_CLOCK_MASK: u32 = (1 << 24) - 1;
 
 /// The key holds another type of value.
 #[derive(Debug)]
@@ -31,6 +32,7 @@ pub struct KeyspaceStats {
     pub misses: u64,
     pub expired_keys: u64,
     pub expired_members: u64,
+    pub evicted_keys: u64,
 }
 
 /// All that a change touches apart from the data.
@@ -67,21 +69,25 @@ pub struct Keyspace {
     selected: usize,
     now: UnixMillis,
     wall_clock: UnixMillis,
-    access_clock: u32,
+    usage: Usage,
+    evictor: eviction::Evictor,
+    rng: fastrand::Rng,
     /// The database in which active expiry last worked.
     expiry_cursor: usize,
     pub ledger: Ledger,
 }
 
 impl Keyspace {
-    pub fn new(databases: usize, reaper: Reaper) -> Self {
+    pub fn new(config: &Config, reaper: Reaper) -> Self {
         let (journal, stats) = Default::default();
         Self {
-            dbs: std::iter::repeat_with(Dictionary::default).take(databases).collect(),
+            dbs: std::iter::repeat_with(Dictionary::default).take(config.databases).collect(),
             selected: 0,
             now: UnixMillis::default(),
             wall_clock: UnixMillis::default(),
-            access_clock: 0,
+            usage: Usage::new(config, UnixMillis::now()),
+            evictor: Default::default(),
+            rng: fastrand::Rng::new(),
             expiry_cursor: 0,
             ledger: Ledger { journal, reaper, stats, changes: 0, written: false, removals: Vec::new(), records_removals: false },
         }
@@ -107,12 +113,18 @@ impl Keyspace {
 
     pub fn set_now(&mut self, now: UnixMillis) {
         (self.now, self.wall_clock) = (now, now);
-        self.access_clock = (now.0 / 1000) as u32 & ACCESS_CLOCK_MASK;
+        self.usage.set_now(now);
     }
 
-    /// The time since the entry was last read or written.
-    pub fn idle_seconds(&self, entry: &Entry) -> u32 {
-        self.access_clock.wrapping_sub(entry.access()) & ACCESS_CLOCK_MASK
+    /// Tells what entries' access bits mean.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// Applies changed settings.
+    pub fn configure(&mut self, config: &Config) {
+        self.usage = Usage::new(config, self.wall_clock);
+        self.evictor = Default::default();
     }
 
     /// Makes `db` the database that lookups use, until the end of the command.
@@ -152,9 +164,12 @@ impl Keyspace {
             self.ledger.expire(self.selected, keys, position, self.now);
             return None;
         }
-        // Writing only on a change keeps most reads from dirtying memory.
-        if touch && entry.access() != self.access_clock {
-            keys.at_mut(position).set_access(self.access_clock);
+        if touch {
+            let access = self.usage.touched(entry.access(), &mut self.rng);
+            // Writing only on a change keeps most reads from dirtying memory.
+            if access != entry.access() {
+                keys.at_mut(position).set_access(access);
+            }
         }
         Some(position)
     }

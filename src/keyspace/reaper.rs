@@ -10,26 +10,36 @@ use crate::types::{Dictionary, Entry};
 /// Up to this many blocks, freeing is quicker than waking the other thread.
 const CHEAP: usize = 64;
 
-/// Something to drop, and the number of values in it.
-type Job = (Box<dyn Send>, usize);
+#[derive(Clone, Copy, Default)]
+struct Amount {
+    values: usize,
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct Freed {
+    values: AtomicUsize,
+    bytes: AtomicUsize,
+}
 
 pub struct Reaper {
-    jobs: mpsc::Sender<Job>,
-    given: usize,
-    freed: Arc<AtomicUsize>,
+    jobs: mpsc::Sender<(Box<dyn Send>, Amount)>,
+    given: Amount,
+    freed: Arc<Freed>,
 }
 
 impl Reaper {
     /// Also returns the work to run on the other thread. It ends when the reaper is dropped.
     pub fn new() -> (Self, impl FnOnce() + Send) {
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let freed = Arc::new(AtomicUsize::new(0));
-        let reaper = Self { jobs, given: 0, freed: freed.clone() };
+        let (jobs, queue) = mpsc::channel();
+        let freed = Arc::new(Freed::default());
+        let reaper = Self { jobs, given: Amount::default(), freed: freed.clone() };
         let work = move || {
-            for (garbage, values) in queue {
+            for (garbage, amount) in queue {
                 drop(garbage);
                 slab::return_freed();
-                freed.fetch_add(values, Ordering::Relaxed);
+                freed.values.fetch_add(amount.values, Ordering::Relaxed);
+                freed.bytes.fetch_add(amount.bytes, Ordering::Relaxed);
             }
         };
         (reaper, work)
@@ -38,28 +48,36 @@ impl Reaper {
     #[inline]
     pub fn discard(&mut self, entry: Entry) {
         if entry.any_object().is_some_and(|object| object.drop_cost() > CHEAP) {
-            self.hand_over(Box::new(entry), 1);
+            let amount = Amount { values: 1, bytes: entry.footprint() };
+            self.hand_over(Box::new(entry), amount);
         }
     }
 
-    pub fn discard_all(&mut self, dictionary: Dictionary) {
-        let values = dictionary.len();
-        if values > 0 {
-            self.hand_over(Box::new(dictionary), values);
+    pub fn discard_all(&mut self, keys: Dictionary) {
+        if !keys.is_empty() {
+            let amount = Amount { values: keys.len(), bytes: keys.estimated_footprint() };
+            self.hand_over(Box::new(keys), amount);
         }
     }
 
-    fn hand_over(&mut self, garbage: Box<dyn Send>, values: usize) {
-        self.given += values;
-        self.jobs.send((garbage, values)).expect("the other thread outlives the reaper");
+    fn hand_over(&mut self, garbage: Box<dyn Send>, amount: Amount) {
+        self.given.values += amount.values;
+        self.given.bytes += amount.bytes;
+        self.jobs.send((garbage, amount)).expect("the other thread outlives the reaper");
     }
 
     /// The number of values freed so far.
     pub fn freed(&self) -> usize {
-        self.freed.load(Ordering::Relaxed)
+        self.freed.values.load(Ordering::Relaxed)
     }
 
     pub fn pending(&self) -> usize {
-        self.given - self.freed()
+        self.given.values - self.freed()
+    }
+
+    /// An estimate of the memory that is about to be freed.
+    #[inline]
+    pub fn pending_bytes(&self) -> usize {
+        self.given.bytes - self.freed.bytes.load(Ordering::Relaxed)
     }
 }

@@ -23,17 +23,26 @@ use crate::resp::Parser;
 
 /// Receiving pauses while this much input waits for its turn.
 const MAX_BACKLOG: usize = 256 * 1024;
+/// The worker has forgotten a closing client, so nothing else would ever drop one that stops reading.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(60);
 const LINGER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
     Open,
-    Flushing,
+    /// Given up at `until`, which moves on whenever the client reads.
+    Flushing { until: Instant },
     Lingering {
         until: Instant,
     },
     /// The driver releases the connection once the kernel has let go of it.
     Finished,
+}
+
+impl Phase {
+    pub fn flushing() -> Self {
+        Self::Flushing { until: Instant::now() + FLUSH_PATIENCE }
+    }
 }
 
 pub struct Connection {
@@ -102,14 +111,17 @@ impl Connection {
 
     /// Takes a closing connection as far towards `Finished` as it can go now.
     pub fn wind_down(&mut self) {
-        if self.phase == Phase::Flushing && self.output.len() == 0 {
+        if matches!(self.phase, Phase::Flushing { .. }) && self.output.len() == 0 {
             let lingers = !self.input_ended && self.socket.shutdown(Shutdown::Write).is_ok();
             let until = Instant::now() + LINGER;
             self.phase = if lingers { Phase::Lingering { until } } else { Phase::Finished };
         }
-        if let Phase::Lingering { until } = self.phase
-            && (self.input_ended || until <= Instant::now())
-        {
+        let is_over = match self.phase {
+            Phase::Flushing { until } => until <= Instant::now(),
+            Phase::Lingering { until } => self.input_ended || until <= Instant::now(),
+            _ => false,
+        };
+        if is_over {
             self.phase = Phase::Finished;
         }
     }
@@ -126,7 +138,7 @@ impl Connection {
 
     /// Whether its state can change through the passing of time alone.
     pub fn is_on_the_clock(&self) -> bool {
-        matches!(self.phase, Phase::Lingering { .. })
+        matches!(self.phase, Phase::Flushing { .. } | Phase::Lingering { .. })
             || !self.is_finished() && self.over_soft_limit_since.is_some()
     }
 }

@@ -225,6 +225,9 @@ impl Connections {
         let Ok(count) = outcome else { return self.fail(slot, CloseReason::Broken) };
         self.uplink.link.traffic.sent_bytes.add(count);
         connection.output.sent(count, &mut self.ropes);
+        if let Phase::Flushing { .. } = connection.phase {
+            connection.phase = Phase::flushing();
+        }
         if connection.output.len() == 0 && connection.phase == Phase::Open {
             connection.check_output_limit();
             return connection.peer.output.set(0);
@@ -258,7 +261,7 @@ impl Connections {
             _ if connection.phase != Phase::Open => return,
             Outbound::Send(rope) => connection.output.push(rope, &mut self.ropes),
             Outbound::Limit(limit) => connection.limit = limit,
-            Outbound::Close => connection.phase = Phase::Flushing,
+            Outbound::Close => connection.phase = Phase::flushing(),
             Outbound::Abort => connection.phase = Phase::Finished,
         }
         self.review(slot);

@@ -145,7 +145,7 @@ fn start_threads(
     };
     let (inboxes, outboxes) =
         worker_ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
-    let keyspace = Keyspace::new(config.databases, reaper);
+    let keyspace = Keyspace::new(&config, reaper);
     let server = Server::new(config, facts, &COMMANDS, outboxes, &worker_bell)?;
     let worker = Worker::new(keyspace, server, inboxes);
 

@@ -94,6 +94,21 @@ impl Deadlines {
         }
     }
 
+    /// The first bucket from `start` on that has a bound. After a few pages, or at the end, it
+    /// gives up and returns the bucket to go on from.
+    pub fn next_noted(&self, start: usize) -> usize {
+        let mut bucket = start;
+        for _ in 0..4 {
+            let Some(page) = self.pages.get(bucket / PAGE) else { return 0 };
+            let ahead = page.bounds.get(bucket % PAGE..).unwrap_or_default();
+            if let Some(skipped) = ahead.iter().position(|&bound| bound != NEVER) {
+                return bucket + skipped;
+            }
+            bucket = (bucket + 1).next_multiple_of(PAGE);
+        }
+        if bucket < self.buckets { bucket } else { 0 }
+    }
+
     /// The next bucket, round the table, whose bound is before `now`.
     pub fn next_due(&mut self, now: UnixMillis) -> Option<usize> {
         while self.earliest < now {

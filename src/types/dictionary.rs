@@ -32,7 +32,9 @@ impl Deref for Dictionary {
 #[inline]
 fn next_deadline(entry: &Entry) -> UnixMillis {
     let members = entry.any_object().and_then(|object| object.member_deadline());
-    entry.deadline().unwrap_or(UnixMillis::NEVER).min(members.unwrap_or(UnixMillis::NEVER))
+    // A deadline at the end of time still makes a key volatile, so it must be noted.
+    let own = entry.deadline().map(|deadline| deadline.min(UnixMillis(i64::MAX - 1)));
+    own.unwrap_or(UnixMillis::NEVER).min(members.unwrap_or(UnixMillis::NEVER))
 }
 
 impl Dictionary {
@@ -128,6 +130,26 @@ impl Dictionary {
         self.deadlines.prefetch(self.table.bucket_of(hash));
     }
 
+    /// The first bucket from `start` on, round the table, that may hold an entry with a deadline.
+    /// The search is bounded, and gives the bucket that it has got to if it finds none.
+    pub fn next_bucket_with_deadline(&self, start: usize) -> usize {
+        self.deadlines.next_noted(start % self.table.buckets())
+    }
+
+    /// Forgets the deadlines of entries that have left a bucket.
+    pub fn reindex(&mut self, bucket: usize) {
+        let deadlines = self.table.items_in(bucket).map(|(_, entry)| next_deadline(entry));
+        let bound = deadlines.min().unwrap_or(UnixMillis::NEVER);
+        self.deadlines.take(bucket);
+        self.deadlines.note(bucket, bound);
+    }
+
+    /// The bytes it takes, estimated from a sample.
+    pub fn estimated_footprint(&self) -> usize {
+        let (count, bytes) = self.table.iter().take(64).fold((0, 0), |(count, bytes), entry| (count + 1, bytes + entry.footprint()));
+        self.table.footprint() + bytes / count.max(1) * self.table.len()
+    }
+
     /// Visits one bucket that may hold something due, or returns `false` if there is none. Calls
     /// `on_due` for each entry that is due or may have members that are; it may remove that entry.
     pub fn visit_due(
@@ -136,16 +158,15 @@ impl Dictionary {
         mut on_due: impl FnMut(&mut Self, Position),
     ) -> bool {
         let Some(bucket) = self.deadlines.next_due(now) else { return false };
+        // When much is due, the following buckets are next.
+        (bucket..self.table.buckets()).step_by(2).take(2).for_each(|next| self.table.prefetch_bucket(next));
         // From the back, because a removal fills its gap with the bucket's last entry.
         let mut unvisited = usize::MAX;
         while bucket < self.table.buckets() {
             let items = self.table.items_in(bucket).enumerate().take(unvisited);
             let due = items.filter(|(_, (_, entry))| next_deadline(entry) < now).last();
             let Some((place, (position, _))) = due else {
-                let remaining = self.table.items_in(bucket).map(|(_, entry)| next_deadline(entry));
-                let bound = remaining.min().unwrap_or(UnixMillis::NEVER);
-                self.deadlines.take(bucket);
-                self.deadlines.note(bucket, bound);
+                self.reindex(bucket);
                 break;
             };
             unvisited = place;

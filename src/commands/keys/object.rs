@@ -7,6 +7,10 @@ pub const COMMANDS: &[Command] =
     &[Command::container("object", &[ENCODING, FREQ, IDLETIME, REFCOUNT, HELP])
         .summary("Tells how a value is held.")];
 
+const NO_IDLE_TIME: Error = Error::fixed(
+    "ERR An LFU maxmemory policy is selected, idle time not tracked. Please note that when \
+     switching between policies at runtime LRU and LFU data will take some time to adjust.",
+);
 const NO_FREQUENCY: Error = Error::fixed(
     "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please note that \
      when switching between policies at runtime LRU and LFU data will take some time to adjust.",
@@ -28,10 +32,11 @@ const FREQ: Command = inspector(Command::new("freq", 3, freq))
     .summary("Returns how often a key is used, which only an LFU eviction policy tracks.");
 
 fn freq(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    if cx.db.inspect(args.key(2)).is_some() {
-        return Err(NO_FREQUENCY);
+    let usage = cx.db.usage();
+    match cx.db.inspect(args.key(2)) {
+        Some(entry) => cx.reply.integer(usage.counter(entry.access()).ok_or(NO_FREQUENCY)?.into()),
+        None => cx.reply.nil(),
     }
-    cx.reply.nil();
     Ok(())
 }
 
@@ -39,9 +44,9 @@ const IDLETIME: Command = inspector(Command::new("idletime", 3, idletime))
     .summary("Returns the seconds since a key was last read or written.");
 
 fn idletime(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let key = args.key(2);
-    match cx.db.inspect(key).map(|_| key).and_then(|key| cx.db.current().get(key)) {
-        Some(entry) => cx.reply.integer(cx.db.idle_seconds(entry).into()),
+    let usage = cx.db.usage();
+    match cx.db.inspect(args.key(2)) {
+        Some(entry) => cx.reply.integer(usage.idle_seconds(entry.access()).ok_or(NO_IDLE_TIME)?.into()),
         None => cx.reply.nil(),
     }
     Ok(())

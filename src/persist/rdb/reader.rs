@@ -7,7 +7,7 @@ use super::format::{Layout, Version, opcode};
 use super::input::Input;
 use super::values::{Decoded, Decoder, kind_of};
 use crate::config::Config;
-use crate::keyspace::access_clock;
+use crate::keyspace::Usage;
 use crate::sys::clock::UnixMillis;
 use crate::types::table::{Item, Prefetch};
 use crate::types::{Dictionary, Entry, Key, Kind};
@@ -51,7 +51,8 @@ pub fn read(
 #[derive(Default)]
 struct Preamble {
     deadline: Option<UnixMillis>,
-    idle_seconds: u64,
+    idle_seconds: Option<u64>,
+    frequency: Option<u8>,
 }
 
 struct Pending {
@@ -70,7 +71,7 @@ struct Reader<'a> {
     pending: Vec<Pending>,
     /// For how many more keys room may be made ahead.
     reservable: u64,
-    now: UnixMillis,
+    usage: Usage,
     /// The latest key. An error is about it if `in_value` is set.
     key: Vec<u8>,
     in_value: bool,
@@ -90,7 +91,7 @@ impl<'a> Reader<'a> {
             expired_keys: 0,
             pending: Vec::with_capacity(GROUP),
             reservable: options.size.unwrap_or(0) / SMALLEST_RECORD,
-            now: UnixMillis::now(),
+            usage: Usage::new(options.config, UnixMillis::now()),
             key: Vec::new(),
             in_value: false,
             kind: None,
@@ -144,8 +145,8 @@ impl<'a> Reader<'a> {
                     let seconds = i32::from_le_bytes(input.array()?);
                     preamble.deadline = Some(UnixMillis(i64::from(seconds) * 1000));
                 }
-                opcode::IDLE_SECONDS => preamble.idle_seconds = input.length()?,
-                opcode::FREQUENCY => _ = input.byte()?,
+                opcode::IDLE_SECONDS => preamble.idle_seconds = Some(input.length()?),
+                opcode::FREQUENCY => preamble.frequency = Some(input.byte()?),
                 opcode::SELECT => self.select()?,
                 opcode::DATABASE_SIZES => {
                     let (keys, _with_deadline) = (input.length()?, input.length()?);
@@ -196,7 +197,7 @@ impl<'a> Reader<'a> {
 
         match decoded {
             Decoded::Value(mut entry) if !self.decoder.is_due(preamble.deadline) => {
-                entry.set_access(access_clock(self.now, preamble.idle_seconds));
+                entry.set_access(self.usage.restored(preamble.idle_seconds, preamble.frequency));
                 let (hash, keys) = (Key::new(&self.key).hash, &self.databases[self.selected]);
                 keys.prefetch(hash, Prefetch::Bucket);
                 if preamble.deadline.is_some() {

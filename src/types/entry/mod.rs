@@ -115,6 +115,12 @@ impl Entry {
         self.shape().flags & KIND == (kind as u32) << KIND_SHIFT
     }
 
+    /// Tells this entry from every other that exists at the same time.
+    #[inline]
+    pub fn identity(&self) -> usize {
+        self.0.get().addr().get()
+    }
+
     /// Twenty-four bits for the keyspace to record use in.
     #[inline]
     pub fn access(&self) -> u32 {

@@ -263,17 +263,21 @@ impl<T: Item> Table<T> {
         self.bucket(self.bucket_of(hash)).likely(tag(hash))
     }
 
-    /// The items of one bucket. All are prefetched, as the caller is about to read them.
+    /// Starts loading the items of one bucket.
+    #[inline]
+    pub fn prefetch_bucket(&self, bucket: usize) {
+        self.bucket(bucket).prefetch_items();
+    }
+
+    #[inline]
     pub fn items_in(&self, bucket: usize) -> impl Iterator<Item = (Position, &T)> {
-        let chain = self.bucket(bucket);
-        chain.prefetch_items();
-        chain.items().enumerate().map(move |(place, item)| (Position { bucket, place }, item))
+        self.bucket(bucket).items().enumerate().map(move |(place, item)| (Position { bucket, place }, item))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         (0..self.buckets).flat_map(|index| {
             if index + LOOKAHEAD < self.buckets {
-                self.bucket(index + LOOKAHEAD).prefetch_items();
+                self.prefetch_bucket(index + LOOKAHEAD);
             }
             self.bucket(index).items()
         })
@@ -293,6 +297,7 @@ impl<T: Item> Table<T> {
             let suffix = if has_sibling { self.mask } else { self.mask >> 1 };
             cursor = (cursor | !(suffix as u64)).reverse_bits().wrapping_add(1).reverse_bits();
             self.prefetch(cursor, Prefetch::Bucket);
+            self.prefetch_bucket(bucket);
 
             for (_, item) in self.items_in(bucket) {
                 visit(item);

@@ -58,8 +58,9 @@ pub fn memory(cx: &Call<'_>, report: &mut Report) {
     }
     report.size("used_memory_peak", cx.server.stats.peak_memory.max(used));
     report.field("used_memory_startup", cx.server.facts.startup_memory);
-    report.size("maxmemory", 0);
-    report.field("maxmemory_policy", "noeviction");
+    report.size("maxmemory", cx.server.config.maxmemory);
+    report.field("maxmemory_policy", cx.server.config.maxmemory_policy.name());
+    report.field("mem_not_counted_for_evict", cx.server.uncounted_memory(cx.db));
     if let Some(resident) = resident {
         report.decimal("mem_fragmentation_ratio", resident as f64 / used.max(1) as f64, 2);
     }
@@ -80,7 +81,8 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("rejected_connections", stats.rejected_connections);
     report.field("expired_subkeys", keys.expired_members);
     report.field("expired_keys", keys.expired_keys);
-    report.field("evicted_keys", 0);
+    report.field("evicted_keys", keys.evicted_keys);
+    report.field("longest_housekeeping_slice_usec", stats.longest_slice.as_micros());
     report.field("keyspace_hits", keys.hits);
     report.field("keyspace_misses", keys.misses);
     report.field("pubsub_channels", pubsub.names(Topic::Channel).len());
