@@ -49,8 +49,12 @@ pub(super) fn settings() -> Vec<Setting> {
     vec![
         Setting::new("maxmemory", |c| &mut c.maxmemory, memory(0))
             .help("Most memory to use, client buffers included. 0 for no limit."),
-        Setting::new("maxmemory-policy", |c| &mut c.maxmemory_policy, one_of(&EvictionPolicy::NAMES))
-            .help("Which keys to evict at the limit. With `noeviction`, writes are refused instead."),
+        Setting::new(
+            "maxmemory-policy",
+            |c| &mut c.maxmemory_policy,
+            one_of(&EvictionPolicy::NAMES),
+        )
+        .help("Which keys to evict at the limit. With `noeviction`, writes are refused instead."),
         Setting::new("maxmemory-samples", |c| &mut c.maxmemory_samples, integer(1, 64))
             .help("Keys looked at for each one evicted. More choose better, and cost more."),
         Setting::new("lfu-log-factor", |c| &mut c.lfu_log_factor, integer(0, INT_MAX))

@@ -68,7 +68,9 @@ impl Loader {
         if name == "save" && std::mem::replace(&mut self.saves, true) && !text.is_empty() {
             text = [setting.get(&mut self.config), text].join(&b' ');
         }
-        setting.set(&mut self.config, &text).map_err(|reason| format!("bad value for '{name}': {reason}"))
+        setting
+            .set(&mut self.config, &text)
+            .map_err(|reason| format!("bad value for '{name}': {reason}"))
     }
 
     fn include(&mut self, pattern: &[u8]) -> Parsed<()> {

@@ -28,7 +28,8 @@ pub enum AppendFsync {
 
 fn save_points() -> Format<Vec<SavePoint>> {
     let parse = |text: &[u8], _: &Vec<SavePoint>| -> Parsed<_> {
-        let words: Vec<_> = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> =
+            text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
         let point = |pair: &[&[u8]]| {
             let seconds = read_integer(pair[0], 1, i64::MAX).ok()?;
             Some(SavePoint { seconds, changes: read_integer(pair.get(1)?, 0, i64::MAX).ok()? })
@@ -36,7 +37,8 @@ fn save_points() -> Format<Vec<SavePoint>> {
         words.chunks(2).map(point).collect::<Option<_>>().ok_or("Invalid save parameters".into())
     };
     Format::new("SECONDS CHANGES ...", parse, |points| {
-        let pairs: Vec<_> = points.iter().map(|at| format!("{} {}", at.seconds, at.changes)).collect();
+        let pairs: Vec<_> =
+            points.iter().map(|at| format!("{} {}", at.seconds, at.changes)).collect();
         pairs.join(" ")
     })
 }
@@ -70,8 +72,12 @@ pub(super) fn settings() -> Vec<Setting> {
             .help("The snapshot's file, in `dir`."),
         Setting::new("rdbcompression", |c| &mut c.rdbcompression, yes_no())
             .help("Compress strings in snapshots."),
-        Setting::new("stop-writes-on-bgsave-error", |c| &mut c.stop_writes_on_bgsave_error, yes_no())
-            .help("While there are save points and the last snapshot has failed, refuse writes."),
+        Setting::new(
+            "stop-writes-on-bgsave-error",
+            |c| &mut c.stop_writes_on_bgsave_error,
+            yes_no(),
+        )
+        .help("While there are save points and the last snapshot has failed, refuse writes."),
         Setting::new("appendonly", |c| &mut c.appendonly, yes_no())
             .help("Log every write before it is acknowledged."),
         Setting::new("appendfsync", |c| &mut c.appendfsync, fsync)
@@ -82,15 +88,28 @@ pub(super) fn settings() -> Vec<Setting> {
         Setting::new("appendfilename", |c| &mut c.appendfilename, file_name("appendfilename"))
             .immutable()
             .help("What the names of the log's files start with."),
-        Setting::new("aof-load-truncated", |c| &mut c.aof_load_truncated, yes_no())
-            .help("Start from a log whose last write was cut short, moving that part to a side file."),
-        Setting::new("auto-aof-rewrite-percentage", |c| &mut c.auto_aof_rewrite_percentage, integer(0, INT_MAX))
-            .help("Rewrites the log once it has grown by this much. 0 for never."),
+        Setting::new("aof-load-truncated", |c| &mut c.aof_load_truncated, yes_no()).help(
+            "Start from a log whose last write was cut short, moving that part to a side file.",
+        ),
+        Setting::new(
+            "auto-aof-rewrite-percentage",
+            |c| &mut c.auto_aof_rewrite_percentage,
+            integer(0, INT_MAX),
+        )
+        .help("Rewrites the log once it has grown by this much. 0 for never."),
         Setting::new("auto-aof-rewrite-min-size", |c| &mut c.auto_aof_rewrite_min_size, memory(0))
             .help("The smallest log that is rewritten automatically."),
         ignored("rdbchecksum", true, "Checksums are always written and checked."),
-        ignored("rdb-save-incremental-fsync", true, "A snapshot is always written out as it grows."),
-        ignored("aof-rewrite-incremental-fsync", true, "A snapshot is always written out as it grows."),
+        ignored(
+            "rdb-save-incremental-fsync",
+            true,
+            "A snapshot is always written out as it grows.",
+        ),
+        ignored(
+            "aof-rewrite-incremental-fsync",
+            true,
+            "A snapshot is always written out as it grows.",
+        ),
         ignored("aof-use-rdb-preamble", true, "A log's base is always a snapshot."),
         ignored("no-appendfsync-on-rewrite", false, "Syncing never holds up the worker."),
     ]

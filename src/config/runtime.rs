@@ -139,9 +139,8 @@ mod tests {
             ("client-output-buffer-limit", "normal 1 1 -1", "soft_seconds"),
             ("notify-keyspace-events", "K?", "Invalid event class"),
             ("save", "60", "Invalid save parameters"),
-            ("appendonly", "yes", "keeps data in memory only"),
-            ("maxmemory", "1gb", "no memory limit"),
-            ("maxmemory-policy", "allkeys-lru", "evicts nothing"),
+            ("dbfilename", "../dump.rdb", "can't be a path"),
+            ("maxmemory-policy", "lru", "volatile-lru, volatile-lfu"),
             ("dynamic-hz", "maybe", "must be 'yes' or 'no'"),
         ] {
             let reason = reason(&[(name, given)]);

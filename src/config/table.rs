@@ -4,16 +4,16 @@
 
 use std::sync::LazyLock;
 
-use super::{MIB, eviction, persistence};
 use super::events::event_classes;
 use super::format::{
-    INT_MAX, auto_or, clamped, directory, file_mode, integer, memory, optional_path,
-    verbatim, yes_no,
+    INT_MAX, auto_or, clamped, directory, file_mode, integer, memory, optional_path, verbatim,
+    yes_no,
 };
 use super::setting::Setting;
 use super::values::{
     MAX_CPU, bind_addresses, cpu_list, io_backend, log_level, output_limits, permission,
 };
+use super::{MIB, eviction, persistence};
 
 /// Headings, and the settings under each.
 pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(|| {
@@ -25,7 +25,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("General", general()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
-("Memory", eviction::settings()),
+        ("Memory", eviction::settings()),
         ("Accepted for compatibility", compatibility()),
     ]
 });

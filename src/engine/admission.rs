@@ -39,7 +39,8 @@ impl Call<'_> {
             return Err(Error::wrong_arity(&command.full_name));
         }
         if client.origin == Origin::Replay {
-            let belongs = spec.has(flags::WRITE) || matches!(spec.name, "select" | "multi" | "exec" | "ping");
+            let belongs =
+                spec.has(flags::WRITE) || matches!(spec.name, "select" | "multi" | "exec" | "ping");
             return if belongs { Ok(Verdict::Now) } else { Err(NOT_A_WRITE) };
         }
         if spec.has(flags::PROTECTED) && !config.enable_debug_command.allows(client.peer.is_local())
@@ -58,7 +59,8 @@ impl Call<'_> {
             _ => (spec.flags, !spec.flags),
         };
         // Queueing takes memory too, whatever the command.
-        let grows = has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
+        let grows =
+            has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
         let limited = grows && config.maxmemory > 0 && self.server.loading.is_none();
         let room = if limited { self.server.make_room(self.db) } else { Room::Enough };
         if room == Room::None {
@@ -80,7 +82,8 @@ impl Call<'_> {
             return Err(Error::LOADING);
         }
         // A blocked command that is being served has had its turn.
-        let too_fast = room == Room::NotYet || has & flags::WRITE != 0 && self.server.is_log_behind();
+        let too_fast =
+            room == Room::NotYet || has & flags::WRITE != 0 && self.server.is_log_behind();
         Ok(if too_fast && !self.client.is_blocked() { Verdict::Later } else { Verdict::Now })
     }
 

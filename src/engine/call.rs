@@ -37,19 +37,22 @@ impl Call<'_> {
                 (self.waiting, self.client.postponed) = (true, true);
                 self.server.postponed.push(self.client.conn);
             }
-            Ok((command, _)) if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) => {
+            Ok((command, _))
+                if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) =>
+            {
                 let transaction = &mut self.client.transaction;
- transaction.queue.push(buffer, request);
- transaction.any_has |= command.spec.flags;
- transaction.any_lacks |= !command.spec.flags;
+                transaction.queue.push(buffer, request);
+                transaction.any_has |= command.spec.flags;
+                transaction.any_lacks |= !command.spec.flags;
                 self.reply.status("QUEUED");
             }
             Ok((command, _)) => self.run(command, args),
         }
         if self.server.feed.active
- && let Some(offset) = self.server.feed.end_unit() {
- self.client.awaited_offset = offset;
- }
+            && let Some(offset) = self.server.feed.end_unit()
+        {
+            self.client.awaited_offset = offset;
+        }
         if !self.waiting {
             self.client.finish_reply(self.reply, start);
         }
@@ -71,7 +74,11 @@ impl Call<'_> {
         self.server.settle(self.db);
         let written = std::mem::take(&mut self.db.ledger.written);
         if self.server.feed.active {
-            self.server.feed.record_command(self.client.db, *args, written && command.spec.has(flags::WRITE));
+            self.server.feed.record_command(
+                self.client.db,
+                *args,
+                written && command.spec.has(flags::WRITE),
+            );
         }
 
         let stats = &mut self.server.stats.commands[command.id.index()];

@@ -118,7 +118,8 @@ impl Client {
     /// A client with no connection, which is in no table.
     pub(super) fn replayer() -> Self {
         let conn = ConnId { core: u16::MAX, slot: 0, generation: 0 };
-        let peer = Peer { addresses: None, fd: -1, input: Default::default(), output: Default::default() };
+        let peer =
+            Peer { addresses: None, fd: -1, input: Default::default(), output: Default::default() };
         Self { origin: Origin::Replay, ..Self::new(0, conn, Arc::new(peer), UnixMillis::now()) }
     }
 

@@ -33,7 +33,8 @@ impl Server {
 
     fn hand_over_writes(&mut self) {
         let log = self.persistence.log.as_mut().filter(|_| self.config.appendonly);
-        self.feed.drain(|commands, offset| log.into_iter().for_each(|log| log.append(commands, offset)));
+        self.feed
+            .drain(|commands, offset| log.into_iter().for_each(|log| log.append(commands, offset)));
     }
 
     /// Passes writes to the log, and to the network cores all output that need not wait for it.
@@ -72,7 +73,9 @@ impl Server {
     pub(super) fn write_refusal(&self) -> Option<Error> {
         Some(match self.persistence.failure(&self.config)? {
             Failure::Snapshot => SNAPSHOT_FAILED,
-            Failure::Log(reason) => Error::new(format!("MISCONF Errors writing to the AOF file: {reason}")),
+            Failure::Log(reason) => {
+                Error::new(format!("MISCONF Errors writing to the AOF file: {reason}"))
+            }
         })
     }
 
@@ -110,7 +113,9 @@ impl Server {
         self.feed.reselect();
         self.shutting_down = safe || force;
         if !self.shutting_down {
-            tracing::warn!("Not shutting down, as data would be lost. SHUTDOWN NOSAVE FORCE stops regardless.");
+            tracing::warn!(
+                "Not shutting down, as data would be lost. SHUTDOWN NOSAVE FORCE stops regardless."
+            );
         }
         self.shutting_down
     }

@@ -26,7 +26,13 @@ pub struct Housekeeping {
 
 impl Housekeeping {
     pub fn new() -> Self {
-        Self { next_tick: Instant::now(), next_expiry: Instant::now(), next_persistence: Instant::now(), next_retry: Instant::now(), next_client_id: 0 }
+        Self {
+            next_tick: Instant::now(),
+            next_expiry: Instant::now(),
+            next_persistence: Instant::now(),
+            next_retry: Instant::now(),
+            next_client_id: 0,
+        }
     }
 
     fn next_due(&self, server: &Server) -> Instant {
@@ -42,8 +48,8 @@ impl Housekeeping {
     pub fn run_due(&mut self, keyspace: &mut Keyspace, server: &mut Server) {
         let now = Instant::now();
         if std::mem::take(&mut server.wake_persistence) {
- self.next_persistence = now;
- }
+            self.next_persistence = now;
+        }
         let must_evict = server.must_evict(keyspace);
         if !must_evict && now < self.next_due(server) {
             return;

@@ -38,16 +38,31 @@ impl Loading {
     /// `bell` is the worker's.
     pub fn start(config: &Config, bell: &Arc<Bell>) -> io::Result<Self> {
         let source = Source::find(config)?;
-        let total_bytes = source.files().iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+        let total_bytes = source
+            .files()
+            .iter()
+            .filter_map(|file| file.metadata().ok())
+            .map(|file| file.len())
+            .sum();
         let (post, news) = mailbox(16, bell);
         let loaded_bytes = Arc::new(AtomicU64::new(0));
         let (config, files, progress) = (config.clone(), source.clone(), loaded_bytes.clone());
         cpus::spawn("load", move || {
-            let pass_on = |piece| post.send(News::Piece(piece)).then_some(()).ok_or(io::ErrorKind::Interrupted.into());
+            let pass_on = |piece| {
+                post.send(News::Piece(piece)).then_some(()).ok_or(io::ErrorKind::Interrupted.into())
+            };
             post.send(News::End(files.read(&config, &progress, pass_on)));
         })?;
         let (started, source) = (Instant::now(), Some(source));
-        Ok(Self { started, total_bytes, loaded_bytes, last_logged: started, source, news, replayer: None })
+        Ok(Self {
+            started,
+            total_bytes,
+            loaded_bytes,
+            last_logged: started,
+            source,
+            news,
+            replayer: None,
+        })
     }
 
     pub fn loaded_bytes(&self) -> u64 {
@@ -78,7 +93,10 @@ impl Server {
         match loading.news.take() {
             Some(News::Piece(Piece::Snapshot(loaded))) => keyspace.replace_all(loaded.databases),
             Some(News::Piece(Piece::Commands(commands))) => {
-                let mut replayer = loading.replayer.take().unwrap_or_else(|| Box::new((Client::replayer(), Writer::default())));
+                let mut replayer = loading
+                    .replayer
+                    .take()
+                    .unwrap_or_else(|| Box::new((Client::replayer(), Writer::default())));
                 self.replay(keyspace, &mut replayer, &commands)?;
                 self.loading.as_mut().expect("no command ends loading").replayer = Some(replayer);
             }
@@ -91,8 +109,15 @@ impl Server {
         self.end_loading_if_done()
     }
 
-    fn replay(&mut self, keyspace: &mut Keyspace, (client, reply): &mut (Client, Writer), commands: &Commands) -> io::Result<()> {
-        let resolve = |(args, _): &(std::ops::Range<usize>, u64)| Request::resolve(&commands.args, args.clone(), &self.commands.directory);
+    fn replay(
+        &mut self,
+        keyspace: &mut Keyspace,
+        (client, reply): &mut (Client, Writer),
+        commands: &Commands,
+    ) -> io::Result<()> {
+        let resolve = |(args, _): &(std::ops::Range<usize>, u64)| {
+            Request::resolve(&commands.args, args.clone(), &self.commands.directory)
+        };
         let requests: Vec<_> = commands.list.iter().map(resolve).collect();
         prefetch(keyspace, std::iter::once((client.db, &requests[..])));
         self.read_clock(keyspace);
@@ -100,31 +125,53 @@ impl Server {
         for (request, (_, offset)) in requests.iter().zip(&commands.list) {
             let errors = self.stats.error_replies;
             reply.rope.clear();
-            Call { db: keyspace, reply, client, server: self, nested: true, waiting: false }.handle(&commands.args, request);
+            Call { db: keyspace, reply, client, server: self, nested: true, waiting: false }
+                .handle(&commands.args, request);
             if self.stats.error_replies > errors {
                 let text = reply.rope.slice_at(Cursor::default()).trim_ascii_end();
-                let (file, text) = (commands.file.display(), text[..text.len().min(300)].escape_ascii());
-                return Err(io::Error::other(format!("{file}: at byte {offset}: the command there fails: {text}")));
+                let (file, text) =
+                    (commands.file.display(), text[..text.len().min(300)].escape_ascii());
+                return Err(io::Error::other(format!(
+                    "{file}: at byte {offset}: the command there fails: {text}"
+                )));
             }
         }
         self.read_clock(keyspace);
         Ok(())
     }
 
-    fn finish_reading(&mut self, keyspace: &mut Keyspace, source: Source, torn: Option<TornTail>) -> io::Result<()> {
+    fn finish_reading(
+        &mut self,
+        keyspace: &mut Keyspace,
+        source: Source,
+        torn: Option<TornTail>,
+    ) -> io::Result<()> {
         if let Some(torn) = torn {
             let (file, span) = (torn.file.display(), &torn.span);
-            let what = format!("{file}: at byte {}: the last {} bytes are an unfinished write", span.start, span.end - span.start);
+            let what = format!(
+                "{file}: at byte {}: the last {} bytes are an unfinished write",
+                span.start,
+                span.end - span.start
+            );
             match source {
-                _ if !self.config.aof_load_truncated => return Err(io::Error::other(format!("{what}, and aof-load-truncated is no"))),
-                Source::Log(..) => tracing::warn!("{what}; moved them to {}", torn.cut_off()?.display()),
+                _ if !self.config.aof_load_truncated => {
+                    return Err(io::Error::other(format!("{what}, and aof-load-truncated is no")));
+                }
+                Source::Log(..) => {
+                    tracing::warn!("{what}; moved them to {}", torn.cut_off()?.display())
+                }
                 _ => tracing::warn!("{what}; left them out"),
             }
         }
         if let Some((first, loading)) = source.files().first().zip(self.loading.as_ref()) {
-            let from = if let Source::Log(location, _) = &source { &location.directory } else { first };
+            let from =
+                if let Source::Log(location, _) = &source { &location.directory } else { first };
             let keys: usize = keyspace.databases().iter().map(|db| db.len()).sum();
-            tracing::info!("Loaded {keys} keys from {} in {:.3?}", from.display(), loading.started.elapsed());
+            tracing::info!(
+                "Loaded {keys} keys from {} in {:.3?}",
+                from.display(),
+                loading.started.elapsed()
+            );
         }
         keyspace.ledger.changes = 0;
         keyspace.ledger.stats = Default::default();

@@ -16,7 +16,8 @@ const STEPS_PER_WRITE: usize = 8;
 /// Writers wait once memory is this share of the limit above where it should be.
 const SLACK_SHARE: usize = 32;
 
-pub const OUT_OF_MEMORY: Error = Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");
+pub const OUT_OF_MEMORY: Error =
+    Error::fixed("OOM command not allowed when used memory > 'maxmemory'.");
 
 #[derive(PartialEq, Eq)]
 pub enum Room {
@@ -41,7 +42,12 @@ impl Server {
 
     /// Evicts until memory is down to `target`, or `go_on` says no more. Returns what is in use then,
     /// or `None` if it has run out of keys.
-    fn evict_down_to(&mut self, keyspace: &mut Keyspace, target: usize, mut go_on: impl FnMut(usize) -> bool) -> Option<usize> {
+    fn evict_down_to(
+        &mut self,
+        keyspace: &mut Keyspace,
+        target: usize,
+        mut go_on: impl FnMut(usize) -> bool,
+    ) -> Option<usize> {
         let (policy, samples) = (self.config.maxmemory_policy, self.config.maxmemory_samples);
         let (mut used, mut steps) = (self.counted_memory(keyspace), 0);
         while used > target && go_on(steps) {
@@ -78,7 +84,8 @@ impl Server {
 
     pub(super) fn evict_for(&mut self, keyspace: &mut Keyspace, slice: Duration) {
         let start = Ticks::now();
-        let has_time = |steps: usize| !steps.is_multiple_of(STEPS_PER_WRITE) || start.elapsed() < slice;
+        let has_time =
+            |steps: usize| !steps.is_multiple_of(STEPS_PER_WRITE) || start.elapsed() < slice;
         let used = self.evict_down_to(keyspace, self.config.maxmemory, has_time);
         self.memory_ceiling = self.memory_ceiling.min(used.unwrap_or(0));
         self.feed.end_unit();

@@ -9,7 +9,9 @@ use crate::link::Outbound;
 use crate::sys::limits;
 
 fn failed(setting: &str, reason: impl Display) -> Error {
-    Error::new(format!("ERR CONFIG SET failed (possibly related to argument '{setting}') - {reason}"))
+    Error::new(format!(
+        "ERR CONFIG SET failed (possibly related to argument '{setting}') - {reason}"
+    ))
 }
 
 impl Call<'_> {
@@ -18,10 +20,12 @@ impl Call<'_> {
         self.prepare_for(&config)?;
         let old = std::mem::replace(&mut self.server.config, config);
         if self.server.config.appendonly != old.appendonly {
- self.server.connect_feed(self.db);
- }
+            self.server.connect_feed(self.db);
+        }
         self.db.configure(&self.server.config);
-        if (self.server.config.maxmemory, self.server.config.maxmemory_policy) != (old.maxmemory, old.maxmemory_policy) {
+        if (self.server.config.maxmemory, self.server.config.maxmemory_policy)
+            != (old.maxmemory, old.maxmemory_policy)
+        {
             let used = self.server.counted_memory(self.db);
             self.server.memory_ceiling = if used > self.server.config.maxmemory { used } else { 0 };
         }
@@ -46,7 +50,8 @@ impl Call<'_> {
         let old = &self.server.config;
         let allowed = limits::make_room_for_clients(config.maxclients);
         if allowed < config.maxclients {
-            let reason = "The operating system is not able to handle the specified number of clients";
+            let reason =
+                "The operating system is not able to handle the specified number of clients";
             return Err(failed("maxclients", format_args!("{reason}, try with {allowed}")));
         }
         if config.appendonly != old.appendonly && self.server.loading.is_some() {
@@ -54,7 +59,10 @@ impl Call<'_> {
         }
         if config.dir != old.dir {
             if config.appendonly || self.server.persistence.log.is_some() {
-                return Err(failed("dir", "the append-only file cannot move; turn appendonly off first"));
+                return Err(failed(
+                    "dir",
+                    "the append-only file cannot move; turn appendonly off first",
+                ));
             }
             std::env::set_current_dir(&config.dir).map_err(|error| failed("dir", error))?;
         }

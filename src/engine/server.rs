@@ -10,11 +10,11 @@ use super::pubsub::PubSub;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
 use super::{Error, Feed, Loading, Registry};
-use crate::persist::Persistence;
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
 use crate::link::{Bell, ConnId, NetSettings, Outbound, Replies, Sender, Traffic};
 use crate::net::Backend;
+use crate::persist::Persistence;
 use crate::resp::{Limits, Writer};
 use crate::sys::clock::{Stopwatch, UnixMillis};
 
@@ -84,13 +84,13 @@ impl Server {
         facts: Facts,
         commands: &'static Registry,
         outboxes: Vec<Sender<Replies>>,
- bell: &Arc<Bell>,
+        bell: &Arc<Bell>,
     ) -> io::Result<Self> {
         Ok(Self {
- feed: Feed::default(),
- persistence: Persistence::new(&config, bell.clone())?,
- loading: Some(Loading::start(&config, bell)?),
- wake_persistence: false,
+            feed: Feed::default(),
+            persistence: Persistence::new(&config, bell.clone())?,
+            loading: Some(Loading::start(&config, bell)?),
+            wake_persistence: false,
             config,
             facts,
             commands,

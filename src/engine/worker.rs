@@ -51,7 +51,8 @@ impl Worker {
     /// Does all that is waiting, and one slice of housekeeping. Returns whether clients had work.
     pub fn step(&mut self) -> bool {
         if let Err(error) = self.server.load_some(&mut self.keyspace) {
-            (self.failure, self.server.loading, self.server.shutting_down) = (Some(error), None, true);
+            (self.failure, self.server.loading, self.server.shutting_down) =
+                (Some(error), None, true);
         }
         if self.server.shutting_down {
             return false;
@@ -70,8 +71,8 @@ impl Worker {
             }
         }
         if !self.server.shutting_down {
- self.housekeeping.run_due(&mut self.keyspace, &mut self.server);
- }
+            self.housekeeping.run_due(&mut self.keyspace, &mut self.server);
+        }
         for _ in 0..self.server.resumable.len() {
             self.server.resumable.pop_front().into_iter().for_each(|conn| self.resume(conn));
             worked = true;

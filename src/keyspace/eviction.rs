@@ -6,7 +6,7 @@
 
 use super::{Event, Keyspace, Usage};
 use crate::config::{EvictionPolicy, Victim};
-use crate::types::table::{Item, Position};
+use crate::types::table::Position;
 use crate::types::{Dictionary, Entry};
 
 /// Victims chosen at a time.
@@ -54,7 +54,9 @@ fn score(entry: &Entry, policy: EvictionPolicy, usage: &Usage, rng: &mut fastran
     match policy.victim() {
         Some(Victim::LeastRecent) => usage.idle_seconds(access).unwrap_or(0).into(),
         Some(Victim::LeastFrequent) => (!usage.counter(access).unwrap_or(0)).into(),
-        Some(Victim::SoonestToExpire) => entry.deadline().map_or(0, |deadline| i64::MAX.abs_diff(deadline.0)),
+        Some(Victim::SoonestToExpire) => {
+            entry.deadline().map_or(0, |deadline| i64::MAX.abs_diff(deadline.0))
+        }
         _ => rng.u64(..),
     }
 }
@@ -83,7 +85,8 @@ impl Keyspace {
 
     fn find_unused(&self, victim: Candidate, policy: EvictionPolicy) -> Option<Position> {
         let keys = Some(&self.dbs[victim.db]).filter(|keys| victim.bucket < keys.buckets())?;
-        let (position, entry) = keys.items_in(victim.bucket).find(|(_, entry)| entry.identity() == victim.identity)?;
+        let (position, entry) =
+            keys.items_in(victim.bucket).find(|(_, entry)| entry.identity() == victim.identity)?;
         (entry.access() == victim.access && is_eligible(entry, policy)).then_some(position)
     }
 
@@ -97,7 +100,9 @@ impl Keyspace {
         for _ in 0..MAX_STRIDES {
             // Each database is drawn in proportion to its keys.
             let mut ticket = self.rng.usize(..total);
-            let drawn = |keys| ticket.checked_sub(eligible_count(keys, policy)).map(|rest| ticket = rest).is_none();
+            let drawn = |keys| {
+                ticket.checked_sub(eligible_count(keys, policy)).map(|rest| ticket = rest).is_none()
+            };
             let db = self.dbs.iter().position(drawn).expect("the ticket is below the total");
             self.sample(db, policy);
             if self.evictor.victims.len() >= wanted {
@@ -121,14 +126,22 @@ impl Keyspace {
         let (keys, hand) = (&mut self.dbs[db], &mut self.evictor.hands[db]);
         let volatile_only = matches!(policy, EvictionPolicy::Volatile(_));
         for _ in 0..STRIDE.min(keys.buckets()) {
-            let bucket = if volatile_only { keys.next_bucket_with_deadline(*hand) } else { *hand } % keys.buckets();
+            let bucket = if volatile_only { keys.next_bucket_with_deadline(*hand) } else { *hand }
+                % keys.buckets();
             *hand = bucket + 1;
             // By the time the hand gets there, these have arrived.
             keys.prefetch_bucket((bucket + 2 * STRIDE) % keys.buckets());
             let before = self.evictor.victims.len();
-            for (_, entry) in keys.items_in(bucket).filter(|(_, entry)| is_eligible(entry, policy)) {
+            for (_, entry) in keys.items_in(bucket).filter(|(_, entry)| is_eligible(entry, policy))
+            {
                 let score = score(entry, policy, &self.usage, &mut self.rng);
-                self.evictor.victims.push(Candidate { score, db, bucket, identity: entry.identity(), access: entry.access() });
+                self.evictor.victims.push(Candidate {
+                    score,
+                    db,
+                    bucket,
+                    identity: entry.identity(),
+                    access: entry.access(),
+                });
             }
             if volatile_only && self.evictor.victims.len() == before {
                 keys.reindex(bucket);

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Event, Keyspace, Ledger, Removal};
 use crate::sys::clock::{Ticks, UnixMillis};
-use crate::types::{Dictionary, Entry};
 use crate::types::table::{Item, Position};
+use crate::types::{Dictionary, Entry};
 
 impl Keyspace {
     /// Nothing is due until the time is past this.

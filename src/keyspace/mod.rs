@@ -89,7 +89,15 @@ impl Keyspace {
             evictor: Default::default(),
             rng: fastrand::Rng::new(),
             expiry_cursor: 0,
-            ledger: Ledger { journal, reaper, stats, changes: 0, written: false, removals: Vec::new(), records_removals: false },
+            ledger: Ledger {
+                journal,
+                reaper,
+                stats,
+                changes: 0,
+                written: false,
+                removals: Vec::new(),
+                records_removals: false,
+            },
         }
     }
 

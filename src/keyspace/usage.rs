@@ -26,7 +26,10 @@ pub struct Usage {
 
 impl Usage {
     pub fn new(config: &Config, now: UnixMillis) -> Self {
-        let frequency = Frequency { log_factor: config.lfu_log_factor.into(), decay_minutes: config.lfu_decay_time };
+        let frequency = Frequency {
+            log_factor: config.lfu_log_factor.into(),
+            decay_minutes: config.lfu_decay_time,
+        };
         let counts = config.maxmemory_policy.victim() == Some(Victim::LeastFrequent);
         let mut usage = Self { frequency: counts.then_some(frequency), fresh: 0 };
         usage.set_now(now);
@@ -48,7 +51,7 @@ impl Usage {
     /// The bits for a key that comes with a history, as far as the policy has a use for it.
     pub fn restored(&self, idle_seconds: Option<u64>, counter: Option<u8>) -> u32 {
         // Half the clock's range is left, so that such a key does not soon wrap and look fresh.
- let idle_seconds = idle_seconds.unwrap_or(0).min((SECONDS / 2).into()) as u32;
+        let idle_seconds = idle_seconds.unwrap_or(0).min((SECONDS / 2).into()) as u32;
         match self.frequency {
             None => self.fresh.wrapping_sub(idle_seconds) & SECONDS,
             Some(_) => self.fresh & !0xff | u32::from(counter.unwrap_or(NEW_COUNTER)),
@@ -88,9 +91,11 @@ mod tests {
     #[test]
     fn a_counter_grows_ever_slower_and_sinks_by_the_minute() {
         let maxmemory_policy = EvictionPolicy::AllKeys(Victim::LeastFrequent);
-        let mut usage = Usage::new(&Config { maxmemory_policy, ..Config::default() }, UnixMillis(0));
+        let mut usage =
+            Usage::new(&Config { maxmemory_policy, ..Config::default() }, UnixMillis(0));
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut after = |uses| (0..uses).fold(usage.fresh(), |bits, _| usage.touched(bits, &mut rng));
+        let mut after =
+            |uses| (0..uses).fold(usage.fresh(), |bits, _| usage.touched(bits, &mut rng));
         let [once, often, always] = [after(1), after(1000), after(1_000_000)];
         assert_eq!([usage.counter(once), usage.counter(always)], [Some(6), Some(255)]);
         assert!((14..26).contains(&usage.counter(often).unwrap()));

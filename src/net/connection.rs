@@ -31,7 +31,9 @@ const LINGER: Duration = Duration::from_secs(1);
 pub enum Phase {
     Open,
     /// Given up at `until`, which moves on whenever the client reads.
-    Flushing { until: Instant },
+    Flushing {
+        until: Instant,
+    },
     Lingering {
         until: Instant,
     },

@@ -27,13 +27,17 @@ pub struct Outcome {
 
 impl Child {
     /// `job` runs under the rules of [`fork::fork`].
-    pub fn start(temporary: PathBuf, job: impl FnOnce(&PathBuf) -> io::Result<()>) -> io::Result<Self> {
+    pub fn start(
+        temporary: PathBuf,
+        job: impl FnOnce(&PathBuf) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let (report, pipe) = io::pipe()?;
         memory::rebuild_huge_pages(false);
         let started = Instant::now();
         let process = fork::fork(&[pipe.as_fd()], || {
             let error = job(&temporary).err().map(|error| error.to_string()).unwrap_or_default();
-            let _ = (&pipe).write_all(format!("{} {error}", fork::private_bytes().unwrap_or(0)).as_bytes());
+            let _ = (&pipe)
+                .write_all(format!("{} {error}", fork::private_bytes().unwrap_or(0)).as_bytes());
         })?;
         Ok(Self { process, report, temporary, started, pause: started.elapsed() })
     }
@@ -51,7 +55,9 @@ impl Child {
         let (copied, result) = match (report.split_once(' '), exit) {
             (Some((copied, "")), _) => (copied, Ok(())),
             (Some((copied, error)), _) => (copied, Err(error.to_owned())),
-            (None, Exit::Killed(signal)) => ("", Err(format!("the child was killed by signal {signal}"))),
+            (None, Exit::Killed(signal)) => {
+                ("", Err(format!("the child was killed by signal {signal}")))
+            }
             (None, Exit::Finished) => ("", Err("the child ended without a report".to_owned())),
         };
         Some(Outcome { result, copied_bytes: copied.parse().unwrap_or(0) })

@@ -60,7 +60,11 @@ impl Claim {
         let prefix = beside(&self.path, "tmp-");
         let siblings = self.path.parent().and_then(|directory| fs::read_dir(directory).ok());
         for path in siblings.into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if path.as_os_str().as_encoded_bytes().starts_with(prefix.as_os_str().as_encoded_bytes()) {
+            if path
+                .as_os_str()
+                .as_encoded_bytes()
+                .starts_with(prefix.as_os_str().as_encoded_bytes())
+            {
                 let _ = fs::remove_file(path);
             }
         }

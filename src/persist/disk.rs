@@ -31,7 +31,11 @@ pub trait Disk: Send + 'static {
     }
 
     /// Writes a whole file and syncs it. On failure nothing is left of it.
-    fn write_file(&self, path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    fn write_file(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
         let file = self.create(path)?;
         let written = write(&mut Streaming { file: &file, len: 0 }).and_then(|()| file.sync());
         written.inspect_err(|_| _ = self.remove(path))

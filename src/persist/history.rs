@@ -27,7 +27,8 @@ impl History {
             Err(reason) => {
                 tracing::warn!("{what} failed: {reason}");
                 let pause = FIRST_RETRY * (1 << self.failures.min(MOST_DOUBLINGS));
-                (self.failures, self.retry_after) = (self.failures + 1, Some(Instant::now() + pause));
+                (self.failures, self.retry_after) =
+                    (self.failures + 1, Some(Instant::now() + pause));
             }
         }
         result.is_ok()

@@ -50,7 +50,8 @@ pub struct TornTail {
 impl Source {
     /// With `appendonly` the log is the truth; without a log yet, the snapshot is.
     pub fn find(config: &Config) -> io::Result<Self> {
-        let (snapshot, single) = (config.dir.join(&config.dbfilename), config.dir.join(&config.appendfilename));
+        let (snapshot, single) =
+            (config.dir.join(&config.dbfilename), config.dir.join(&config.appendfilename));
         if config.appendonly {
             let location = Location::of(config);
             if let Some(manifest) = location.read_manifest()? {
@@ -67,7 +68,9 @@ impl Source {
         match self {
             Self::Nothing => Vec::new(),
             Self::Snapshot(file) | Self::SingleLog(file) => vec![file.clone()],
-            Self::Log(location, manifest) => manifest.parts().map(|part| location.directory.join(&part.name)).collect(),
+            Self::Log(location, manifest) => {
+                manifest.parts().map(|part| location.directory.join(&part.name)).collect()
+            }
         }
     }
 
@@ -85,10 +88,13 @@ impl Source {
             let size = file.metadata().map_err(named)?.len();
             if let Some(TornTail { file, span }) = torn.as_ref().filter(|_| size > 0) {
                 let (file, offset) = (file.display(), span.start);
-                return Err(io::Error::other(format!("{file}: at byte {offset}: cut short, yet not the log's last file")));
+                return Err(io::Error::other(format!(
+                    "{file}: at byte {offset}: cut short, yet not the log's last file"
+                )));
             }
             let input = BufReader::with_capacity(READ_BUFFER, Counted { file, progress });
-            let span = self.read_file(&path, input, index == 0, config, &mut apply).map_err(named)?;
+            let span =
+                self.read_file(&path, input, index == 0, config, &mut apply).map_err(named)?;
             torn = torn.or(span.map(|span| TornTail { file: path, span }));
         }
         Ok(torn)
@@ -104,12 +110,15 @@ impl Source {
     ) -> io::Result<Option<Range<u64>>> {
         let size = input.get_ref().file.metadata()?.len();
         let alone = matches!(self, Self::Snapshot(_));
-        let named_as_snapshot = alone || path.extension().is_some_and(|extension| extension == "rdb");
+        let named_as_snapshot =
+            alone || path.extension().is_some_and(|extension| extension == "rdb");
         if named_as_snapshot || is_first && matches!(input.fill_buf()?, [b'R' | b'V', ..]) {
             // The commands of a log may still refer to keys whose time has passed since.
             let expired_before = alone.then(UnixMillis::now);
             let options = ReadOptions { config, expired_before, size: Some(size) };
-            let damaged = |error: rdb::ReadError| io::Error::other(format!("at byte {}: {error}", error.offset));
+            let damaged = |error: rdb::ReadError| {
+                io::Error::other(format!("at byte {}: {error}", error.offset))
+            };
             apply(Piece::Snapshot(rdb::read(&mut input, &options).map_err(damaged)?))?;
         }
         if alone {
@@ -120,9 +129,13 @@ impl Source {
         let end = end_of_content(&input.get_ref().file, start..size)?;
         let mut reader = Reader::new(input, start..end);
         loop {
-            let mut commands = Commands { file: path.to_owned(), args: ArgBuffer::default(), list: Vec::new() };
+            let mut commands =
+                Commands { file: path.to_owned(), args: ArgBuffer::default(), list: Vec::new() };
             let mut finished = false;
-            while !finished && commands.list.len() < Requests::MAX_REQUESTS && commands.args.size() < READ_BUFFER {
+            while !finished
+                && commands.list.len() < Requests::MAX_REQUESTS
+                && commands.args.size() < READ_BUFFER
+            {
                 let args = reader.next(&mut commands.args).map_err(io::Error::other)?;
                 finished = args.is_none();
                 commands.list.extend(args.map(|args| (args, reader.command_start())));
@@ -159,7 +172,8 @@ impl TornTail {
         let mut file = OpenOptions::new().read(true).write(true).open(&self.file)?;
         file.seek(SeekFrom::Start(self.span.start))?;
         RealDisk.write_file(&side, |out| io::copy(&mut file, out).map(drop))?;
-        RealDisk.sync_directory(fs::canonicalize(&side)?.parent().expect("a file has a directory"))?;
+        RealDisk
+            .sync_directory(fs::canonicalize(&side)?.parent().expect("a file has a directory"))?;
         file.set_len(self.span.start)?;
         file.sync_data()?;
         Ok(side)
@@ -173,6 +187,8 @@ struct Counted<'a> {
 
 impl Read for Counted<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).inspect(|&count| _ = self.progress.fetch_add(count as u64, Ordering::Relaxed))
+        self.file
+            .read(buffer)
+            .inspect(|&count| _ = self.progress.fetch_add(count as u64, Ordering::Relaxed))
     }
 }

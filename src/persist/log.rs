@@ -57,13 +57,24 @@ pub(super) fn claim(config: &Config, patience: Patience) -> io::Result<Claim> {
 impl Log {
     /// Goes on with the log that `loaded` describes, or begins a new one. The stream of writes
     /// stands at `offset`.
-    pub(super) fn open(config: &Config, claim: Claim, loaded: Option<Manifest>, offset: u64, bell: &Arc<Bell>) -> io::Result<Self> {
+    pub(super) fn open(
+        config: &Config,
+        claim: Claim,
+        loaded: Option<Manifest>,
+        offset: u64,
+        bell: &Arc<Bell>,
+    ) -> io::Result<Self> {
         let (location, live) = (Location::of(config), loaded.is_some());
-        let file_size = |name: &str| fs::metadata(location.directory.join(name)).map_or(0, |file| file.len());
+        let file_size =
+            |name: &str| fs::metadata(location.directory.join(name)).map_or(0, |file| file.len());
         let size = loaded.iter().flat_map(Manifest::parts).map(|part| file_size(&part.name)).sum();
         let store = match loaded {
             Some(manifest) => Store::resume(RealDisk, location, manifest)?,
-            None => Store::begin(RealDisk, location.clone(), location.read_manifest()?.unwrap_or_default())?,
+            None => Store::begin(
+                RealDisk,
+                location.clone(),
+                location.read_manifest()?.unwrap_or_default(),
+            )?,
         };
         let claim = Arc::new(claim);
         Ok(Self {
@@ -87,7 +98,8 @@ impl Log {
     pub fn append(&mut self, commands: &mut Rope, offset: u64) {
         self.size += commands.len() as u64;
         self.appended = offset;
-        self.appender.append(std::mem::replace(commands, self.spare.take().unwrap_or_default()), offset);
+        self.appender
+            .append(std::mem::replace(commands, self.spare.take().unwrap_or_default()), offset);
     }
 
     /// The bytes that have been handed over and are not yet stored.
@@ -113,15 +125,21 @@ impl Log {
                 Progress::Synced(offset) => self.synced = offset,
                 Progress::Failing(error) => {
                     if self.failure.replace(error.to_string()).is_none() {
-                        tracing::warn!("Refusing writes while the append-only file cannot be written: {error}");
+                        tracing::warn!(
+                            "Refusing writes while the append-only file cannot be written: {error}"
+                        );
                     }
                 }
                 Progress::SyncFailed(error) => {
                     if self.doubt.replace(error.to_string()).is_none() {
-                        tracing::warn!("Refusing writes until the append-only file is rewritten: a sync failed: {error}");
+                        tracing::warn!(
+                            "Refusing writes until the append-only file is rewritten: a sync failed: {error}"
+                        );
                     }
                 }
-                Progress::Installed(result) => self.end_rewrite(history, result.map_err(|error| error.to_string())),
+                Progress::Installed(result) => {
+                    self.end_rewrite(history, result.map_err(|error| error.to_string()))
+                }
             }
         }
     }
@@ -134,7 +152,8 @@ impl Log {
         let percentage = u64::from(config.auto_aof_rewrite_percentage);
         let has_grown = percentage > 0
             && self.size > config.auto_aof_rewrite_min_size as u64
-            && self.size.saturating_sub(self.base_size) >= (self.base_size / 100).saturating_mul(percentage);
+            && self.size.saturating_sub(self.base_size)
+                >= (self.base_size / 100).saturating_mul(percentage);
         let needed = has_grown || !self.live || self.doubt.is_some();
         match self.rewrite {
             Rewrite::Idle => needed && self.failure.is_none() && history.may_retry(),
@@ -148,7 +167,12 @@ impl Log {
         self.appender.rotate();
     }
 
-    pub(super) fn start_rewrite(&mut self, keyspace: &Keyspace, config: &Config, history: &mut History) -> Option<Child> {
+    pub(super) fn start_rewrite(
+        &mut self,
+        keyspace: &Keyspace,
+        config: &Config,
+        history: &mut History,
+    ) -> Option<Child> {
         self.begin_rewrite();
         let child = Child::start(self.claim.temporary(), |path| write_base(path, keyspace, config));
         child.map_err(|error| self.end_rewrite(history, Err(error.to_string()))).ok()
@@ -175,7 +199,12 @@ impl Log {
     }
 
     /// Waits until the files on disk hold all the data. No child may be running.
-    pub(super) fn complete(&mut self, keyspace: &Keyspace, config: &Config, history: &mut History) -> io::Result<()> {
+    pub(super) fn complete(
+        &mut self,
+        keyspace: &Keyspace,
+        config: &Config,
+        history: &mut History,
+    ) -> io::Result<()> {
         let synced = self.appender.sync_now();
         self.read_news(history);
         synced?;
@@ -189,7 +218,11 @@ impl Log {
         self.appender.install(snapshot);
         self.appender.sync_now()?;
         self.read_news(history);
-        if history.failures > 0 { Err(io::Error::other("its base could not be installed")) } else { Ok(()) }
+        if history.failures > 0 {
+            Err(io::Error::other("its base could not be installed"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns the thread, which writes what is left and then gives up the claim.

@@ -63,10 +63,13 @@ impl Persistence {
             match snapshots.claim(config, Patience::AtStart) {
                 Ok(claim) => claim.remove_leftovers(),
                 Err(error) if error.kind() == io::ErrorKind::ResourceBusy => return Err(error),
-                Err(error) => tracing::warn!("Saving into {} will fail: {error}", config.dir.display()),
+                Err(error) => {
+                    tracing::warn!("Saving into {} will fail: {error}", config.dir.display())
+                }
             }
         }
-        let log_claim = config.appendonly.then(|| log::claim(config, Patience::AtStart)).transpose()?;
+        let log_claim =
+            config.appendonly.then(|| log::claim(config, Patience::AtStart)).transpose()?;
         log_claim.iter().for_each(Claim::remove_leftovers);
         Ok(Self {
             snapshots,
@@ -82,7 +85,12 @@ impl Persistence {
     }
 
     /// Opens the log, if there is to be one, once `source` has been loaded.
-    pub fn loaded(&mut self, source: Source, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
+    pub fn loaded(
+        &mut self,
+        source: Source,
+        keyspace: &Keyspace,
+        config: &Config,
+    ) -> io::Result<()> {
         let Some(claim) = self.log_claim.take() else { return Ok(()) };
         let manifest = if let Source::Log(_, manifest) = source { Some(manifest) } else { None };
         let log = self.log.insert(Log::open(config, claim, manifest, 0, &self.bell)?);
@@ -99,7 +107,10 @@ impl Persistence {
 
     #[inline]
     pub fn failure(&self, config: &Config) -> Option<Failure<'_>> {
-        if self.snapshots.history.failures > 0 && config.stop_writes_on_bgsave_error && !config.save.is_empty() {
+        if self.snapshots.history.failures > 0
+            && config.stop_writes_on_bgsave_error
+            && !config.save.is_empty()
+        {
             return Some(Failure::Snapshot);
         }
         let log = self.log.as_ref()?;
@@ -119,7 +130,8 @@ impl Persistence {
     }
 
     fn adopt(&mut self, purpose: Purpose, child: Child) {
-        let what = if purpose == Purpose::Snapshot { "Saving" } else { "Rewriting the append-only file" };
+        let what =
+            if purpose == Purpose::Snapshot { "Saving" } else { "Rewriting the append-only file" };
         tracing::info!("{what} in child {}; the fork took {:.1?}", child.id(), child.pause);
         (self.forks, self.last_fork_pause) = (self.forks + 1, child.pause);
         self.child = Some((purpose, child));
@@ -173,15 +185,21 @@ impl Persistence {
     pub fn advance(&mut self, keyspace: &Keyspace, config: &Config) -> bool {
         let outcome = self.child.as_mut().and_then(|(_, child)| child.try_finish());
         match (self.child.take_if(|_| outcome.is_some()).zip(outcome), &mut self.log) {
-            (Some(((Purpose::Snapshot, child), outcome)), _) => self.snapshots.finish(child, outcome),
-            (Some(((Purpose::Rewrite, child), outcome)), Some(log)) => log.finish_rewrite(child, outcome, &mut self.rewrites),
+            (Some(((Purpose::Snapshot, child), outcome)), _) => {
+                self.snapshots.finish(child, outcome)
+            }
+            (Some(((Purpose::Rewrite, child), outcome)), Some(log)) => {
+                log.finish_rewrite(child, outcome, &mut self.rewrites)
+            }
             _ => {}
         }
         self.read_news(config);
         if self.child.is_some() {
             return false;
         }
-        if let Some(log) = self.log.as_mut().filter(|log| log.is_rewrite_due(config, &self.rewrites)) {
+        if let Some(log) =
+            self.log.as_mut().filter(|log| log.is_rewrite_due(config, &self.rewrites))
+        {
             if let Some(child) = log.start_rewrite(keyspace, config, &mut self.rewrites) {
                 self.adopt(Purpose::Rewrite, child);
             }
@@ -196,14 +214,24 @@ impl Persistence {
 
     /// Puts all data on disk, the snapshot only with `save`. Every write so far must have been
     /// handed to the log.
-    pub fn prepare_to_exit(&mut self, keyspace: &Keyspace, config: &Config, save: bool) -> io::Result<()> {
-        let cleanups = [self.abandon(Purpose::Snapshot), self.abandon(Purpose::Rewrite), self.closing_log.take()];
+    pub fn prepare_to_exit(
+        &mut self,
+        keyspace: &Keyspace,
+        config: &Config,
+        save: bool,
+    ) -> io::Result<()> {
+        let cleanups = [
+            self.abandon(Purpose::Snapshot),
+            self.abandon(Purpose::Rewrite),
+            self.closing_log.take(),
+        ];
         for thread in cleanups.into_iter().flatten() {
             thread.join().expect("cleaning up does not panic");
         }
         let log = self.log.as_mut().filter(|_| config.appendonly);
         let logged = log.map_or(Ok(()), |log| log.complete(keyspace, config, &mut self.rewrites));
-        let logged = logged.inspect_err(|error| tracing::warn!("The append-only file is incomplete: {error}"));
+        let logged = logged
+            .inspect_err(|error| tracing::warn!("The append-only file is incomplete: {error}"));
         logged.and(if save { self.save(keyspace, config) } else { Ok(()) })
     }
 }

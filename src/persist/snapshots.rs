@@ -14,7 +14,8 @@ use crate::sys::clock::UnixMillis;
 
 /// Writes all data to a new, synced file.
 pub(super) fn write(path: &Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
-    let snapshot = Snapshot { databases: keyspace.databases(), aux: &[], compress: config.rdbcompression };
+    let snapshot =
+        Snapshot { databases: keyspace.databases(), aux: &[], compress: config.rdbcompression };
     RealDisk.write_file(path, |mut out| rdb::write(&mut out, &snapshot))
 }
 
@@ -32,7 +33,14 @@ pub struct Snapshots {
 impl Snapshots {
     pub(super) fn new() -> Self {
         let (history, last_save) = (History::default(), UnixMillis::now());
-        Self { history, last_save, scheduled: false, saved_changes: 0, saving_changes: 0, claim: None }
+        Self {
+            history,
+            last_save,
+            scheduled: false,
+            saved_changes: 0,
+            saving_changes: 0,
+            claim: None,
+        }
     }
 
     pub fn unsaved_changes(&self, keyspace: &Keyspace) -> u64 {
@@ -50,8 +58,10 @@ impl Snapshots {
     }
 
     pub(super) fn is_due(&self, keyspace: &Keyspace, config: &Config) -> bool {
-        let (changes, seconds) = (self.unsaved_changes(keyspace), UnixMillis::now().since(self.last_save).as_secs());
-        let reached = config.save.iter().any(|point| changes >= point.changes && seconds >= point.seconds);
+        let (changes, seconds) =
+            (self.unsaved_changes(keyspace), UnixMillis::now().since(self.last_save).as_secs());
+        let reached =
+            config.save.iter().any(|point| changes >= point.changes && seconds >= point.seconds);
         // Refused writes can reach no save point, so a failure is reason enough to try again.
         let recovering = self.history.failures > 0 && !config.save.is_empty();
         self.scheduled || (reached || recovering) && self.history.may_retry()
@@ -61,7 +71,8 @@ impl Snapshots {
     pub(super) fn save(&mut self, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
         self.saving_changes = keyspace.ledger.changes;
         let claim = self.claim(config, Patience::Brief);
-        let saved = claim.and_then(|claim| replace(claim.path(), &claim.temporary(), keyspace, config));
+        let saved =
+            claim.and_then(|claim| replace(claim.path(), &claim.temporary(), keyspace, config));
         match &saved {
             Ok(()) => self.record("Saving", Ok(())),
             // The client is told, so there is no unseen failure to refuse writes for.
@@ -73,7 +84,9 @@ impl Snapshots {
     pub(super) fn start(&mut self, keyspace: &Keyspace, config: &Config) -> io::Result<Child> {
         (self.scheduled, self.saving_changes) = (false, keyspace.ledger.changes);
         let child = self.claim(config, Patience::Brief).and_then(|claim| {
-            Child::start(claim.temporary(), |temporary| replace(claim.path(), temporary, keyspace, config))
+            Child::start(claim.temporary(), |temporary| {
+                replace(claim.path(), temporary, keyspace, config)
+            })
         });
         child.inspect_err(|error| self.record("Background saving", Err(error.to_string())))
     }

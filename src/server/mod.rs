@@ -56,7 +56,9 @@ pub fn run(mut config: Config) -> Result<(), Error> {
     }
     let cpus = Cpus::detect();
     let layout = Layout::plan(&config, &cpus)?;
-    cpus.set_aside(&layout.net.iter().chain([&layout.worker]).flatten().copied().collect::<Vec<_>>());
+    cpus.set_aside(
+        &layout.net.iter().chain([&layout.worker]).flatten().copied().collect::<Vec<_>>(),
+    );
     let backend = choose_backend(config.io_backend)?;
     let signals = Signals::new([SIGTERM, SIGINT])?;
     let listeners = Listener::open_all(&config)?;

@@ -53,7 +53,10 @@ pub fn move_to_background(pid: Option<Pid>) {
 }
 
 /// Starts the thread `ringkv-<name>`, on the background CPUs until it pins itself.
-pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<JoinHandle<T>> {
+pub fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
     thread::Builder::new().name(format!("ringkv-{name}")).spawn(|| {
         move_to_background(None);
         work()

@@ -146,7 +146,11 @@ impl Dictionary {
 
     /// The bytes it takes, estimated from a sample.
     pub fn estimated_footprint(&self) -> usize {
-        let (count, bytes) = self.table.iter().take(64).fold((0, 0), |(count, bytes), entry| (count + 1, bytes + entry.footprint()));
+        let (count, bytes) = self
+            .table
+            .iter()
+            .take(64)
+            .fold((0, 0), |(count, bytes), entry| (count + 1, bytes + entry.footprint()));
         self.table.footprint() + bytes / count.max(1) * self.table.len()
     }
 
@@ -159,7 +163,10 @@ impl Dictionary {
     ) -> bool {
         let Some(bucket) = self.deadlines.next_due(now) else { return false };
         // When much is due, the following buckets are next.
-        (bucket..self.table.buckets()).step_by(2).take(2).for_each(|next| self.table.prefetch_bucket(next));
+        (bucket..self.table.buckets())
+            .step_by(2)
+            .take(2)
+            .for_each(|next| self.table.prefetch_bucket(next));
         // From the back, because a removal fills its gap with the bucket's last entry.
         let mut unvisited = usize::MAX;
         while bucket < self.table.buckets() {

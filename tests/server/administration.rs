@@ -131,6 +131,7 @@ fn active_expiry_can_be_paused() {
 fn shutdown_exits_cleanly_unless_it_cannot_do_as_asked() {
     each_setup(|server| {
         let mut client = server.connect();
+        std::fs::create_dir(server.dir.path().join("dump.rdb")).unwrap();
         assert!(client.run("SHUTDOWN SAVE").starts_with("-ERR Errors trying to SHUTDOWN."));
         client.check(&[
             ("SHUTDOWN ABORT", "-ERR No shutdown in progress."),

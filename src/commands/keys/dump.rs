@@ -80,12 +80,18 @@ fn restore(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
     let deadline = match number_in(args, 2, i64::MAX, BAD_TTL)? {
         0 => None,
-        ttl => Some(options.ttl_form.deadline(ttl, cx.db.wall_clock()).ok_or_else(|| invalid_expire_time(cx))?),
+        ttl => Some(
+            options
+                .ttl_form
+                .deadline(ttl, cx.db.wall_clock())
+                .ok_or_else(|| invalid_expire_time(cx))?,
+        ),
     };
     let mut entry = rdb::restore(key.bytes, args.get(3), &cx.server.config).map_err(refusal)?;
 
     let (idle, frequency) = (options.idle_seconds, options.frequency);
- let access = cx.db.usage().restored(idle.map(|idle| idle as u64), frequency.map(|count| count as u8));
+    let access =
+        cx.db.usage().restored(idle.map(|idle| idle as u64), frequency.map(|count| count as u8));
     let mut slot = cx.db.slot(key);
     if deadline.is_some_and(|deadline| deadline < now) {
         slot.delete(Event::Del);

@@ -68,7 +68,8 @@ impl Conditions {
 
 fn expire(cx: &mut Call<'_>, args: Args<'_>, form: TimeForm) -> Result<()> {
     let (conditions, now) = (Conditions::parse(args)?, cx.db.now());
-    let deadline = form.deadline(args.int(2)?, cx.db.wall_clock()).ok_or_else(|| invalid_expire_time(cx))?;
+    let deadline =
+        form.deadline(args.int(2)?, cx.db.wall_clock()).ok_or_else(|| invalid_expire_time(cx))?;
     let mut slot = cx.db.slot(args.key(1));
     let allowed = slot.entry().is_some_and(|entry| conditions.allow(entry.deadline(), deadline));
     if allowed {

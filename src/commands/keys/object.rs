@@ -46,7 +46,9 @@ const IDLETIME: Command = inspector(Command::new("idletime", 3, idletime))
 fn idletime(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let usage = cx.db.usage();
     match cx.db.inspect(args.key(2)) {
-        Some(entry) => cx.reply.integer(usage.idle_seconds(entry.access()).ok_or(NO_IDLE_TIME)?.into()),
+        Some(entry) => {
+            cx.reply.integer(usage.idle_seconds(entry.access()).ok_or(NO_IDLE_TIME)?.into())
+        }
         None => cx.reply.nil(),
     }
     Ok(())

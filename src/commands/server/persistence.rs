@@ -7,7 +7,8 @@ use crate::persist::{Purpose, Rewrite};
 pub const COMMANDS: &[Command] = &[SAVE, BGSAVE, BGREWRITEAOF, LASTSAVE];
 
 const SAVING: Error = Error::fixed("ERR Background save already in progress");
-const REWRITING: Error = Error::fixed("ERR Background append only file rewriting already in progress");
+const REWRITING: Error =
+    Error::fixed("ERR Background append only file rewriting already in progress");
 const OTHER_CHILD: Error = Error::fixed(
     "ERR Another child process is active (AOF?): can't BGSAVE right now. Use BGSAVE SCHEDULE in \
      order to schedule a BGSAVE whenever possible.",
@@ -90,7 +91,9 @@ fn bgrewriteaof(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
     match &mut server.persistence.log {
         Some(log) if log.rewrite == Rewrite::Running => return Err(REWRITING),
         Some(log) => log.rewrite = Rewrite::Wanted,
-        None => server.persistence.begin_log(&server.config, server.feed.offset()).map_err(failed)?,
+        None => {
+            server.persistence.begin_log(&server.config, server.feed.offset()).map_err(failed)?
+        }
     }
     server.wake_persistence = true;
     let state = if must_wait { "scheduled" } else { "started" };

@@ -55,11 +55,17 @@ pub struct Appender {
 
 impl Appender {
     /// `keep` is dropped when the thread ends.
-    pub fn start<D: Disk>(store: Store<D>, policy: AppendFsync, bell: &Arc<Bell>, keep: impl Send + 'static) -> io::Result<Self> {
+    pub fn start<D: Disk>(
+        store: Store<D>,
+        policy: AppendFsync,
+        bell: &Arc<Bell>,
+        keep: impl Send + 'static,
+    ) -> io::Result<Self> {
         let (orders, queue) = mpsc::channel();
         let (post, progress) = mailbox(1024, bell);
         let (jobs, last_sync) = (VecDeque::new(), Instant::now());
-        let thread = Thread { store, policy, post, jobs, stored: 0, synced: 0, last_sync, syncing: None };
+        let thread =
+            Thread { store, policy, post, jobs, stored: 0, synced: 0, last_sync, syncing: None };
         let thread = cpus::spawn("aof", move || {
             thread.run(&queue);
             drop(keep);
@@ -116,11 +122,13 @@ struct Thread<D: Disk> {
 impl<D: Disk> Thread<D> {
     fn run(mut self, orders: &mpsc::Receiver<Order>) {
         loop {
-            let has_timer = !self.jobs.is_empty() || self.policy != AppendFsync::No && self.synced < self.stored;
-            let first = match orders.recv_timeout(if has_timer { RETRY_AFTER } else { Duration::MAX }) {
-                Err(mpsc::RecvTimeoutError::Disconnected) => break,
-                first => first.ok(),
-            };
+            let has_timer = !self.jobs.is_empty()
+                || self.policy != AppendFsync::No && self.synced < self.stored;
+            let first =
+                match orders.recv_timeout(if has_timer { RETRY_AFTER } else { Duration::MAX }) {
+                    Err(mpsc::RecvTimeoutError::Disconnected) => break,
+                    first => first.ok(),
+                };
             let mut waiting = None;
             for order in first.into_iter().chain(orders.try_iter()) {
                 match order {
@@ -131,7 +139,9 @@ impl<D: Disk> Thread<D> {
             }
             match waiting {
                 Some(answer) => _ = answer.send(self.finish()),
-                None => self.work().unwrap_or_else(|error| _ = self.post.send(Progress::Failing(error))),
+                None => {
+                    self.work().unwrap_or_else(|error| _ = self.post.send(Progress::Failing(error)))
+                }
             }
             self.sync_in_background();
         }
@@ -154,7 +164,9 @@ impl<D: Disk> Thread<D> {
                         tracing::warn!("Cannot start a new part of the append-only file: {error}");
                     }
                 }
-                Some(Job::Install(snapshot)) => _ = self.post.send(Progress::Installed(self.store.install(&snapshot))),
+                Some(Job::Install(snapshot)) => {
+                    _ = self.post.send(Progress::Installed(self.store.install(&snapshot)))
+                }
                 _ => return Ok(()),
             }
         }

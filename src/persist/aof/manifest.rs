@@ -24,7 +24,8 @@ pub struct Manifest {
 impl Manifest {
     /// `None` if there is no such file.
     pub fn read(path: &Path) -> io::Result<Option<Self>> {
-        let named = |reason: &dyn fmt::Display| io::Error::other(format!("{}: {reason}", path.display()));
+        let named =
+            |reason: &dyn fmt::Display| io::Error::other(format!("{}: {reason}", path.display()));
         match fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(named(&error)),
@@ -62,7 +63,9 @@ impl Manifest {
         match &field(b"type")?.to_ascii_lowercase()[..] {
             b"b" if self.base.is_some() => return Err("a second base file"),
             b"b" => self.base = Some(part),
-            b"i" if self.last_increment() >= Some(part.sequence) => return Err("increments out of order"),
+            b"i" if self.last_increment() >= Some(part.sequence) => {
+                return Err("increments out of order");
+            }
             b"i" => self.increments.push(part),
             b"h" => self.obsolete.push(part),
             _ => return Err("the type must be b, i or h"),
@@ -82,7 +85,9 @@ impl Manifest {
 
 impl fmt::Display for Manifest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (parts, kind) in [(self.base.as_slice(), 'b'), (&self.obsolete, 'h'), (&self.increments, 'i')] {
+        for (parts, kind) in
+            [(self.base.as_slice(), 'b'), (&self.obsolete, 'h'), (&self.increments, 'i')]
+        {
             for Part { name, sequence } in parts {
                 out.write_str("file ")?;
                 if name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"'\\".contains(&byte)) {
@@ -104,7 +109,8 @@ mod tests {
 
     #[test]
     fn a_manifest_reads_back_whatever_its_names() {
-        let text = "file \"a b\\xc3\\xa9.1.base.rdb\" seq 1 type b\nfile a.2.incr.aof seq 2 type i\n";
+        let text =
+            "file \"a b\\xc3\\xa9.1.base.rdb\" seq 1 type b\nfile a.2.incr.aof seq 2 type i\n";
         assert_eq!(Manifest::parse(text.as_bytes()).unwrap().to_string(), text);
     }
 

@@ -26,7 +26,10 @@ pub struct Location {
 
 impl Location {
     pub fn of(config: &Config) -> Self {
-        Self { directory: config.dir.join(&config.appenddirname), name: config.appendfilename.clone() }
+        Self {
+            directory: config.dir.join(&config.appenddirname),
+            name: config.appendfilename.clone(),
+        }
     }
 
     pub fn manifest(&self) -> PathBuf {
@@ -44,15 +47,23 @@ impl Location {
         let manifest = Manifest::read(&self.manifest())?;
         let holds_data = |entry: &fs::DirEntry| {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_part = [".base.rdb", ".base.aof", ".incr.aof"].iter().any(|end| name.ends_with(end));
-            is_part && name.starts_with(&format!("{}.", self.name)) && entry.metadata().is_ok_and(|file| file.len() > 0)
+            let is_part =
+                [".base.rdb", ".base.aof", ".incr.aof"].iter().any(|end| name.ends_with(end));
+            is_part
+                && name.starts_with(&format!("{}.", self.name))
+                && entry.metadata().is_ok_and(|file| file.len() > 0)
         };
         if manifest.is_none()
             && !self.next_manifest().exists()
-            && let Some(stray) = fs::read_dir(&self.directory).into_iter().flatten().flatten().find(holds_data)
+            && let Some(stray) =
+                fs::read_dir(&self.directory).into_iter().flatten().flatten().find(holds_data)
         {
             let (stray, manifest) = (stray.path(), self.manifest());
-            return Err(io::Error::other(format!("{} is there, but {} is missing", stray.display(), manifest.display())));
+            return Err(io::Error::other(format!(
+                "{} is there, but {} is missing",
+                stray.display(),
+                manifest.display()
+            )));
         }
         Ok(manifest)
     }

@@ -117,7 +117,8 @@ impl<R: BufRead> Reader<R> {
         }
 
         let name = out.argv(name..name + 1).get(0);
-        let (opens, closes) = (name.eq_ignore_ascii_case(b"multi"), name.eq_ignore_ascii_case(b"exec"));
+        let (opens, closes) =
+            (name.eq_ignore_ascii_case(b"multi"), name.eq_ignore_ascii_case(b"exec"));
         if opens && self.in_transaction || closes && !self.in_transaction {
             return Err(Stop::Damaged("MULTI and EXEC do not pair up".into()));
         }
@@ -165,7 +166,9 @@ impl<R: BufRead> Reader<R> {
         if self.scratch.len() < Blob::LONG {
             out.push(Blob::Borrowed(&self.scratch));
         } else {
-            out.push(Blob::Shared(&Bytes::from(std::mem::take(&mut self.scratch).into_boxed_slice())));
+            out.push(Blob::Shared(&Bytes::from(
+                std::mem::take(&mut self.scratch).into_boxed_slice(),
+            )));
         }
         Ok(())
     }
@@ -215,7 +218,9 @@ mod tests {
 
     #[test]
     fn other_damage_is_reported_with_its_offset() {
-        for damaged in [&SET.replace("$2", "$9999"), &SET.replace("$2", "$1"), "junk", "*0\r\n", EXEC] {
+        for damaged in
+            [&SET.replace("$2", "$9999"), &SET.replace("$2", "$1"), "junk", "*0\r\n", EXEC]
+        {
             let damage = read(&[SET, damaged, SET].concat()).unwrap_err();
             assert_eq!(damage.offset, SET.len() as u64, "{damage}");
         }

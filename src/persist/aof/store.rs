@@ -40,7 +40,16 @@ impl<D: Disk> Store<D> {
         };
         let file = Arc::new(disk.open(&location.directory.join(&last.name))?);
         let len = file.size()?;
-        Ok(Self { disk, location, manifest, live: true, file, len, ragged: false, rewrite_from: None })
+        Ok(Self {
+            disk,
+            location,
+            manifest,
+            live: true,
+            file,
+            len,
+            ragged: false,
+            rewrite_from: None,
+        })
     }
 
     /// Begins a new log. The `old` one stays as it is until the first rewrite is installed.
@@ -49,7 +58,16 @@ impl<D: Disk> Store<D> {
         let (part, mut manifest) = (next_increment(&location, &old), old);
         let file = Arc::new(disk.create(&location.directory.join(&part.name))?);
         manifest.increments.push(part);
-        Ok(Self { disk, location, manifest, live: false, file, len: 0, ragged: false, rewrite_from: None })
+        Ok(Self {
+            disk,
+            location,
+            manifest,
+            live: false,
+            file,
+            len: 0,
+            ragged: false,
+            rewrite_from: None,
+        })
     }
 
     /// The file being appended to, for syncing on another thread.
@@ -59,7 +77,11 @@ impl<D: Disk> Store<D> {
 
     /// Appends, and with `sync` makes all so far durable. After a failure, commit the same bytes
     /// again: they are cut off and written anew, because a failed sync may have dropped them.
-    pub fn commit<'a>(&mut self, slices: impl Iterator<Item = &'a [u8]>, sync: bool) -> io::Result<()> {
+    pub fn commit<'a>(
+        &mut self,
+        slices: impl Iterator<Item = &'a [u8]>,
+        sync: bool,
+    ) -> io::Result<()> {
         if std::mem::replace(&mut self.ragged, true) {
             self.file.truncate(self.len)?;
         }
@@ -81,12 +103,14 @@ impl<D: Disk> Store<D> {
         if self.len > 0 {
             // Only the last increment may ever have a torn end.
             self.file.sync()?;
-            let (part, mut manifest) = (next_increment(&self.location, &self.manifest), self.manifest.clone());
+            let (part, mut manifest) =
+                (next_increment(&self.location, &self.manifest), self.manifest.clone());
             let file = self.disk.create(&self.location.directory.join(&part.name))?;
             manifest.increments.push(part);
             if self.live {
                 // The new manifest may be in place though this fails, so put the old one back.
-                self.save_manifest(&manifest).inspect_err(|_| _ = self.save_manifest(&self.manifest))?;
+                self.save_manifest(&manifest)
+                    .inspect_err(|_| _ = self.save_manifest(&self.manifest))?;
             }
             (self.manifest, self.file, self.len) = (manifest, Arc::new(file), 0);
         }
@@ -114,7 +138,9 @@ impl<D: Disk> Store<D> {
         self.live = true;
 
         replaced.extend(old.base.into_iter().chain(old.obsolete));
-        for part in replaced.iter().filter(|part| self.manifest.parts().all(|kept| kept.name != part.name)) {
+        for part in
+            replaced.iter().filter(|part| self.manifest.parts().all(|kept| kept.name != part.name))
+        {
             // A file left behind costs only space.
             let _ = self.disk.remove(&self.location.directory.join(&part.name));
         }

@@ -186,7 +186,8 @@ fn collapse_next(mut pages: MutexGuard<'static, Pages>) -> MutexGuard<'static, P
     const MADV_COLLAPSE: i32 = 25;
     // Collapsing around a cold page would fault it back in.
     let starts = pages.collapse_from.unwrap_or(usize::MAX)..pages.steps.len() * PAGES_PER_STEP;
-    let is_warm = |&first: &usize| pages.cold.range(first..first + PAGES_PER_HUGE_PAGE).next().is_none();
+    let is_warm =
+        |&first: &usize| pages.cold.range(first..first + PAGES_PER_HUGE_PAGE).next().is_none();
     let first = starts.step_by(PAGES_PER_HUGE_PAGE).find(is_warm);
     pages.collapse_from = first.map(|first| first + PAGES_PER_HUGE_PAGE);
     let Some(start) = first.map(|first| pages.address(first)) else { return pages };

@@ -20,6 +20,9 @@ const SEGMENT: usize = 1024;
 /// Items per bucket. At six of eight slots, nine items in ten sit in their bucket's first line.
 const MAX_LOAD: usize = 6;
 const MIN_LOAD: usize = 3;
+/// Chains grow longer than this only in a table filled or emptied in the order of a scan. Their
+/// items are then picked at random less often than others.
+const LONG_CHAIN: usize = 24;
 /// How many buckets ahead of an iteration its items are prefetched.
 const LOOKAHEAD: usize = 3;
 
@@ -71,8 +74,6 @@ pub struct Table<T> {
     /// The next power of two from `buckets`, less one.
     mask: usize,
     len: usize,
-    /// No chain is longer. Fair sampling needs such a bound.
-    longest_chain: usize,
 }
 
 impl<T: Item> Default for Table<T> {
@@ -80,7 +81,7 @@ impl<T: Item> Default for Table<T> {
         const { assert!(size_of::<Bucket<T>>() == 64) };
         let mut first = SlabVec::with_capacity(1);
         first.push(Bucket::default());
-        Self { segments: vec![first], buckets: 1, mask: 0, len: 0, longest_chain: 0 }
+        Self { segments: vec![first], buckets: 1, mask: 0, len: 0 }
     }
 }
 
@@ -158,14 +159,7 @@ impl<T: Item> Table<T> {
         }
         self.len += 1;
         let bucket = self.bucket_of(hash);
-        Position { bucket, place: self.push(bucket, tag(hash), item) }
-    }
-
-    #[inline]
-    fn push(&mut self, bucket: usize, tag: u8, item: T) -> usize {
-        let place = self.bucket_mut(bucket).push(tag, item);
-        self.longest_chain = self.longest_chain.max(place + 1);
-        place
+        Position { bucket, place: self.bucket_mut(bucket).push(tag(hash), item) }
     }
 
     pub fn remove_at(&mut self, position: Position) -> T {
@@ -234,7 +228,7 @@ impl<T: Item> Table<T> {
         }
         self.set_buckets(removed);
         while let Some((tag, item)) = chain.pop() {
-            self.push(parent(removed), tag, item);
+            self.bucket_mut(parent(removed)).push(tag, item);
         }
     }
 
@@ -271,7 +265,10 @@ impl<T: Item> Table<T> {
 
     #[inline]
     pub fn items_in(&self, bucket: usize) -> impl Iterator<Item = (Position, &T)> {
-        self.bucket(bucket).items().enumerate().map(move |(place, item)| (Position { bucket, place }, item))
+        self.bucket(bucket)
+            .items()
+            .enumerate()
+            .map(move |(place, item)| (Position { bucket, place }, item))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
@@ -283,14 +280,14 @@ impl<T: Item> Table<T> {
         })
     }
 
-    /// Visits whole buckets from `cursor` on, until it has seen at least `count` items, and
-    /// returns the cursor to go on from, or 0 at the end.
+    /// Visits whole buckets from `cursor` on, until it has seen `count` items or many empty buckets,
+    /// and returns the cursor to go on from, or 0 at the end.
     ///
     /// An item that stays in the table from cursor 0 back to 0 is visited at least once, whatever
     /// is split or merged in between. The cursor is a hash suffix counted up from its highest bit,
     /// and a bucket covers one unbroken run of that count at every table size.
     pub fn scan<'a>(&'a self, mut cursor: u64, count: usize, mut visit: impl FnMut(&'a T)) -> u64 {
-        let mut seen = 0;
+        let (mut seen, mut buckets) = (0, 0);
         loop {
             let bucket = self.bucket_of(cursor);
             let has_sibling = (bucket | self.mask.div_ceil(2)) < self.buckets;
@@ -303,7 +300,8 @@ impl<T: Item> Table<T> {
                 visit(item);
                 seen += 1;
             }
-            if cursor == 0 || seen >= count {
+            buckets += 1;
+            if cursor == 0 || seen >= count || buckets / 16 >= count {
                 return cursor;
             }
         }
@@ -316,11 +314,15 @@ impl<T: Item> Table<T> {
             let draws: [Position; 6] = std::array::from_fn(|_| {
                 let bucket = rng.usize(..self.buckets);
                 prefetch(self.bucket(bucket));
-                Position { bucket, place: rng.usize(..self.longest_chain) }
+                Position { bucket, place: rng.usize(..self.len.min(LONG_CHAIN)) }
             });
             let occupied = |at: &Position| self.bucket(at.bucket).get(at.place).is_some();
             if let Some(position) = draws.into_iter().find(occupied) {
-                return Some(position);
+                let chain = self.bucket(position.bucket);
+                let is_long = chain.get(LONG_CHAIN).is_some();
+                let place =
+                    if is_long { rng.usize(..chain.items().count()) } else { position.place };
+                return Some(Position { place, ..position });
             }
         }
         None
