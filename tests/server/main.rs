@@ -8,6 +8,7 @@ mod bitmaps;
 mod blocking;
 mod cases;
 mod connection;
+mod dump;
 mod hashes;
 mod keys;
 mod lists;
