@@ -139,7 +139,7 @@ mod tests {
             ("client-output-buffer-limit", "normal 1 1 -1", "soft_seconds"),
             ("notify-keyspace-events", "K?", "Invalid event class"),
             ("save", "60", "Invalid save parameters"),
-            ("dbfilename", "../dump.rdb", "can't be a path"),
+            ("appendfsync", "sometimes", "everysec, always, no"),
             ("maxmemory-policy", "lru", "volatile-lru, volatile-lfu"),
             ("dynamic-hz", "maybe", "must be 'yes' or 'no'"),
         ] {

@@ -61,7 +61,10 @@ impl Call<'_> {
         // Queueing takes memory too, whatever the command.
         let grows =
             has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
-        let limited = grows && config.maxmemory > 0 && self.server.loading.is_none();
+        let limited = grows
+            && config.maxmemory > 0
+            && self.server.loading.is_none()
+            && self.server.long_run.is_none();
         let room = if limited { self.server.make_room(self.db) } else { Room::Enough };
         if room == Room::None {
             return Err(OUT_OF_MEMORY);
@@ -80,6 +83,9 @@ impl Call<'_> {
         }
         if lacks & flags::LOADING != 0 && self.server.loading.is_some() {
             return Err(Error::LOADING);
+        }
+        if let Some(run) = self.server.long_run.as_ref().filter(|_| !spec.has(flags::ALLOW_BUSY)) {
+            return Err(run.refusal.clone());
         }
         // A blocked command that is being served has had its turn.
         let too_fast =

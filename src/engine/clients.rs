@@ -40,6 +40,7 @@ pub struct Clients {
     /// By network core, then slot.
     sessions: Vec<Vec<Option<Box<Session>>>>,
     by_id: BTreeMap<u64, ConnId>,
+    last_id: u64,
     outboxes: Vec<Sender<Replies>>,
     listed: Vec<ConnId>,
     ropes: RopePool,
@@ -55,6 +56,7 @@ impl Clients {
         Self {
             sessions: outboxes.iter().map(|_| Vec::new()).collect(),
             by_id: BTreeMap::new(),
+            last_id: 0,
             outboxes,
             listed: Vec::new(),
             ropes: RopePool::default(),
@@ -91,6 +93,11 @@ impl Clients {
     /// All but the running client, oldest first.
     pub fn others(&self) -> impl Iterator<Item = &Session> {
         self.by_id.values().filter_map(|&conn| self.get(conn))
+    }
+
+    pub(super) fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
     }
 
     pub(super) fn add(&mut self, client: Client) {
@@ -186,6 +193,8 @@ impl Clients {
                 }
             }
         }
+        // A client whose script is running is not in the table, and must stay listed.
+        listed.extend(self.running);
         self.listed = listed;
 
         let mut flushed = true;

@@ -6,7 +6,36 @@
 //! is wrapped in MULTI and EXEC, so that it is replayed whole or not at all.
 
 use crate::keyspace::Ledger;
-use crate::resp::{Argv, Cursor, Rope, Writer};
+use crate::resp::{Argv, Rope, Writer};
+
+/// What the current request has brought about so far.
+#[derive(Default)]
+pub(super) struct Unit {
+    out: Writer,
+    commands: usize,
+    /// Whether a client's command is among them.
+    has_write: bool,
+    /// The database that the first runs in, and the one selected after the last.
+    first_db: usize,
+    last_db: usize,
+}
+
+fn select(out: &mut Writer, db: usize) {
+    out.bulks([&b"SELECT"[..], itoa::Buffer::new().format(db).as_bytes()].iter());
+}
+
+impl Unit {
+    /// Makes room for `commands` more, to run in `db`.
+    fn add(&mut self, db: usize, commands: usize) -> &mut Writer {
+        if self.commands == 0 {
+            self.first_db = db;
+        } else if self.last_db != db {
+            select(&mut self.out, db);
+        }
+        (self.last_db, self.commands) = (db, self.commands + commands);
+        &mut self.out
+    }
+}
 
 #[derive(Default)]
 pub struct Feed {
@@ -17,10 +46,7 @@ pub struct Feed {
     drained: u64,
     /// The database that the stream has selected.
     db: Option<usize>,
-    /// Where the current request's commands start, and their number.
-    unit: (Cursor, usize),
-    /// Whether a client's command is among them.
-    unit_has_write: bool,
+    unit: Unit,
     /// What the running command has supplied, and the number of commands in that.
     substitute: (Writer, usize),
 }
@@ -54,22 +80,10 @@ impl Feed {
         self.drained + self.pending.rope.len() as u64
     }
 
-    /// Makes room for `commands` more, to run in `db`.
-    fn begin(&mut self, db: usize, commands: usize) -> &mut Writer {
-        if self.db.replace(db) != Some(db) {
-            self.pending.bulks([&b"SELECT"[..], itoa::Buffer::new().format(db).as_bytes()].iter());
-        }
-        if self.unit.1 == 0 {
-            self.unit.0 = self.pending.mark();
-        }
-        self.unit.1 += commands;
-        &mut self.pending
-    }
-
     /// Records what the keyspace has removed of its own accord.
     pub(super) fn record_removals(&mut self, ledger: &mut Ledger) {
         for removal in ledger.removals.drain(..) {
-            let out = self.begin(removal.db, 1);
+            let out = self.unit.add(removal.db, 1);
             out.array(2 + removal.members.len());
             out.bulk(if removal.members.is_empty() { "DEL" } else { "HDEL" });
             out.bulk(&removal.key);
@@ -79,18 +93,15 @@ impl Feed {
 
     /// Records the command that has just run, if it has `written` anything.
     pub(super) fn record_command(&mut self, db: usize, argv: Argv<'_>, written: bool) {
-        self.unit_has_write |= written;
+        self.unit.has_write |= written;
         match std::mem::take(&mut self.substitute.1) {
             0 if !written => return,
             0 => {
-                let out = self.begin(db, 1);
+                let out = self.unit.add(db, 1);
                 out.array(argv.len());
                 return (0..argv.len()).for_each(|index| out.blob(argv.blob(index)));
             }
-            commands if written => {
-                self.begin(db, commands);
-                self.pending.rope.append(&self.substitute.0.rope);
-            }
+            commands if written => self.unit.add(db, commands).rope.append(&self.substitute.0.rope),
             _ => {}
         }
         self.substitute.0.rope.recycle();
@@ -99,14 +110,34 @@ impl Feed {
     /// Ends what one request has brought about. If that includes a write of its own, returns the
     /// offset that must be stored before it is acknowledged.
     pub(super) fn end_unit(&mut self) -> Option<u64> {
-        if std::mem::take(&mut self.unit.1) > 1 && self.unit_has_write {
-            self.pending.insert_at(self.unit.0, |out| out.bulks(["MULTI"].iter()));
-            self.pending.bulks(["EXEC"].iter());
+        let (commands, has_write) =
+            (std::mem::take(&mut self.unit.commands), std::mem::take(&mut self.unit.has_write));
+        if commands == 0 {
+            return None;
         }
-        std::mem::take(&mut self.unit_has_write).then(|| self.offset())
+        if self.db.replace(self.unit.last_db) != Some(self.unit.first_db) {
+            select(&mut self.pending, self.unit.first_db);
+        }
+        let is_transaction = commands > 1 && has_write;
+        if is_transaction {
+            self.pending.bulks(["MULTI"].iter());
+            self.unit.out.bulks(["EXEC"].iter());
+        }
+        self.pending.rope.append(&self.unit.out.rope);
+        self.unit.out.rope.recycle();
+        has_write.then(|| self.offset())
     }
 
-    /// Between requests, passes on what has been recorded, with the offset at which it ends.
+    /// Sets a script's writes aside while other clients have a turn.
+    pub(super) fn suspend_unit(&mut self) -> Unit {
+        std::mem::take(&mut self.unit)
+    }
+
+    pub(super) fn resume_unit(&mut self, unit: Unit) {
+        self.unit = unit;
+    }
+
+    /// Passes on the units that have ended, with the offset at which it ends.
     pub(super) fn drain(&mut self, take: impl FnOnce(&mut Rope, u64)) {
         if !self.pending.rope.is_empty() {
             self.drained = self.offset();

@@ -1,19 +1,23 @@
 //! All that the worker owns apart from the keyspace, and what involves several of its parts.
 
+use std::cell::RefCell;
 use std::io;
+use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use super::blocking::Blocking;
 use super::clients::{Clients, Session};
+use super::inbox::Inbox;
 use super::pubsub::PubSub;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
-use super::{Error, Feed, Loading, Registry};
+use super::{Error, Feed, Loading, LongRun, Registry};
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
-use crate::link::{Bell, ConnId, NetSettings, Outbound, Replies, Sender, Traffic};
-use crate::net::Backend;
+use crate::link::{Bell, ConnId, NetSettings, Outbound, Traffic, WorkerEnd};
+use crate::net::{Backend, Core};
 use crate::persist::Persistence;
 use crate::resp::{Limits, Writer};
 use crate::sys::clock::{Stopwatch, UnixMillis};
@@ -35,6 +39,16 @@ pub struct Facts {
     pub addresses: String,
 }
 
+/// How the worker is connected to the other threads.
+pub struct Wiring {
+    pub ends: Vec<WorkerEnd>,
+    pub bell: Arc<Bell>,
+    /// Set by a signal, after which the bell is rung.
+    pub terminate: Arc<AtomicBool>,
+    /// The network core that shares the worker's thread, if there is one.
+    pub own_network: Option<Rc<RefCell<Core>>>,
+}
+
 pub struct Server {
     /// Change it through [`Call::configure`](super::Call::configure).
     pub config: Config,
@@ -49,6 +63,11 @@ pub struct Server {
     pub loading: Option<Loading>,
     /// A child may be due, so do not wait for the next tick to look.
     pub wake_persistence: bool,
+    pub inbox: Inbox,
+    /// Set while a script that runs long lets other clients have a turn.
+    pub long_run: Option<LongRun>,
+    pub(super) terminate: Arc<AtomicBool>,
+    pub(super) own_network: Option<Rc<RefCell<Core>>>,
     pub stats: Stats,
     pub rng: fastrand::Rng,
     /// DEBUG SET-ACTIVE-EXPIRE turns it off.
@@ -83,14 +102,19 @@ impl Server {
         config: Config,
         facts: Facts,
         commands: &'static Registry,
-        outboxes: Vec<Sender<Replies>>,
-        bell: &Arc<Bell>,
+        wiring: Wiring,
     ) -> io::Result<Self> {
+        let Wiring { ends, bell, terminate, own_network } = wiring;
+        let (inboxes, outboxes) = ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
         Ok(Self {
             feed: Feed::default(),
             persistence: Persistence::new(&config, bell.clone())?,
-            loading: Some(Loading::start(&config, bell)?),
+            loading: Some(Loading::start(&config, &bell)?),
             wake_persistence: false,
+            inbox: Inbox::new(inboxes),
+            long_run: None,
+            terminate,
+            own_network,
             config,
             facts,
             commands,

@@ -124,6 +124,11 @@ impl Keyspace {
         self.usage.set_now(now);
     }
 
+    /// Puts both clocks back, for a script that has let others run.
+    pub fn restore_time(&mut self, now: UnixMillis, wall_clock: UnixMillis) {
+        (self.now, self.wall_clock) = (now, wall_clock);
+    }
+
     /// Tells what entries' access bits mean.
     pub fn usage(&self) -> Usage {
         self.usage

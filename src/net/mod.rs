@@ -86,7 +86,7 @@ impl Core {
     }
 
     pub fn has_work(&self) -> bool {
-        self.connections.has_work() || self.driver.has_work()
+        self.connections.has_work() || self.driver.has_work() || self.is_stopping()
     }
 
     /// Whether the worker has sent its last batch.
@@ -94,11 +94,9 @@ impl Core {
         self.connections.is_stopping()
     }
 
-    /// Frees the ports, and sends what can be sent without waiting. The process should exit next:
-    /// the core is leaked, because the kernel may still be using its buffers.
-    pub fn stop(mut self) {
+    /// Frees the ports, and sends what can be sent without waiting. The process should exit next.
+    pub fn stop(&mut self) {
         self.connections.arrivals.listeners().iter().for_each(Listener::shut_down);
         self.driver.poll(&mut self.connections, Duration::ZERO);
-        std::mem::forget(self);
     }
 }

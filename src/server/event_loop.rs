@@ -1,9 +1,10 @@
 //! The loop that every serving thread runs. A thread has the worker, a network core, or both;
 //! nothing else differs between the layouts.
 
+use std::cell::RefCell;
 use std::io;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::engine::Worker;
@@ -13,12 +14,11 @@ use crate::sys::clock::Ticks;
 
 pub struct EventLoop {
     pub worker: Option<Worker>,
-    pub net: Option<Core>,
+    /// Shared with the worker, which turns it itself while a script runs long.
+    pub net: Option<Rc<RefCell<Core>>>,
     pub bell: Arc<Bell>,
     /// How long to keep looking for work before sleeping.
     pub spin: Duration,
-    /// Set by a signal. The worker's bell is rung after it.
-    pub terminate: Arc<AtomicBool>,
 }
 
 impl EventLoop {
@@ -26,7 +26,7 @@ impl EventLoop {
         let mut last_work = Ticks::now();
         while !self.is_finished() {
             let mut worked = self.worker.as_mut().is_some_and(Worker::step);
-            worked |= self.net.as_mut().is_some_and(Core::transmit);
+            worked |= self.net.as_ref().is_some_and(|net| net.borrow_mut().transmit());
             let spinning = !self.spin.is_zero() && (worked || last_work.elapsed() < self.spin);
             let may_sleep = !spinning && self.bell.may_sleep(|| self.has_work());
             worked |= self.wait(may_sleep);
@@ -35,16 +35,16 @@ impl EventLoop {
             }
         }
         if let Some(net) = self.net {
-            net.stop();
+            net.borrow_mut().stop();
+            // The kernel may still be using its buffers.
+            std::mem::forget(net);
         }
         self.worker.map_or(Ok(()), Worker::into_outcome)
     }
 
     fn has_work(&self) -> bool {
-        let must_stop =
-            |worker: &Worker| worker.is_shutting_down() || self.terminate.load(Ordering::Relaxed);
-        self.worker.as_ref().is_some_and(|worker| worker.has_work() || must_stop(worker))
-            || self.net.as_ref().is_some_and(|net| net.has_work() || net.is_stopping())
+        self.worker.as_ref().is_some_and(Worker::has_work)
+            || self.net.as_ref().is_some_and(|net| net.borrow().has_work())
     }
 
     /// Polls for input, sleeping if allowed. Returns whether any came.
@@ -54,17 +54,10 @@ impl EventLoop {
             Some(worker) => worker.patience(),
             None => Duration::MAX,
         };
-        let received = match &mut self.net {
-            Some(net) => net.receive(timeout),
-            None if timeout.is_zero() => {
-                std::hint::spin_loop();
-                false
-            }
-            None => {
-                self.bell.wait(timeout);
-                false
-            }
-        };
+        let received = self.net.as_ref().is_some_and(|net| net.borrow_mut().receive(timeout));
+        if self.net.is_none() && !timeout.is_zero() {
+            self.bell.wait(timeout);
+        }
         if may_sleep {
             self.bell.awake();
         }
@@ -72,14 +65,7 @@ impl EventLoop {
     }
 
     fn is_finished(&mut self) -> bool {
-        let mut told_network = false;
-        if let Some(worker) = &mut self.worker {
-            if self.terminate.load(Ordering::Relaxed) {
-                self.terminate.store(false, Ordering::Relaxed);
-                worker.shut_down();
-            }
-            told_network = worker.is_shutting_down() && worker.stop_network();
-        }
-        self.net.as_ref().map_or(told_network, Core::is_stopping)
+        let stopped = self.worker.as_mut().is_some_and(Worker::has_stopped);
+        self.net.as_ref().map_or(stopped, |net| net.borrow().is_stopping())
     }
 }

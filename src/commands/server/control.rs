@@ -45,6 +45,10 @@ fn shutdown(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if (save && no_save) || (abort && (save || no_save || now || force)) {
         return Err(Error::SYNTAX);
     }
+    // A snapshot taken now would hold half a script.
+    if let Some(run) = cx.server.long_run.as_ref().filter(|_| !no_save) {
+        return Err(run.refusal.clone());
+    }
     if abort {
         return Err(NOT_SHUTTING_DOWN);
     }

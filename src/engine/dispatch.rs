@@ -1,0 +1,279 @@
+//! Takes batches from the network cores and runs each client's requests in the order in which they
+//! were sent.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::client::Ending;
+use super::prefetch::{PREFETCH_WINDOW, prefetch};
+use super::{Call, Client, Error, Server, Session};
+use crate::keyspace::Keyspace;
+use crate::link::{CloseReason, ConnId, Inbound, Outbound, Peer, Request, Requests};
+use crate::resp::ArgBuffer;
+use crate::types::Key;
+
+/// The parked requests one client may run before others get their turn.
+const PARKED_PER_TURN: usize = PREFETCH_WINDOW;
+
+const TOO_MANY_CLIENTS: Error = Error::fixed("ERR max number of clients reached");
+const DENIED: Error = Error::fixed(
+    "DENIED Redis is running in protected mode because protected mode is enabled and no password \
+     is set, so ringkv takes connections only from the loopback interface. To serve other hosts, \
+     set a password with 'requirepass', or, on a network that you trust, set 'protected-mode no'. \
+     Either works in the configuration file, as a flag, or through CONFIG SET from this host.",
+);
+
+pub(super) struct Dispatch<'a> {
+    pub keyspace: &'a mut Keyspace,
+    pub server: &'a mut Server,
+}
+
+impl Dispatch<'_> {
+    /// Runs the batches that are waiting. Returns whether there were any.
+    pub fn run_batches(&mut self) -> bool {
+        let mut worked = false;
+        for core in 0..self.server.inbox.receivers.len() {
+            for _ in 0..self.server.inbox.receivers[core].depth() {
+                let Some(batch) = self.server.inbox.receivers[core].receive() else { break };
+                let batch = self.run_batch(batch);
+                self.server.inbox.receivers[core].give_back(batch);
+                // A network core on another CPU can start sending while the next batch runs.
+                if self.server.facts.net_cores > 0 {
+                    self.server.flush();
+                }
+                worked = true;
+            }
+        }
+        worked
+    }
+
+    fn run_batch(&mut self, batch: Box<Requests>) -> Box<Requests> {
+        // A lone request has nothing to overlap with.
+        if batch.requests.len() > 1 {
+            let runs = batch.messages.iter().filter_map(|(conn, message)| {
+                let Inbound::Requests(run) = message else { return None };
+                Some((self.server.clients.get(*conn)?.client.db, &batch.requests[run.clone()]))
+            });
+            prefetch(self.keyspace, runs);
+        }
+        self.server.read_clock(self.keyspace);
+        if self.server.long_run.is_some() {
+            self.run_messages(&batch, &Cell::new(0));
+            return batch;
+        }
+        let current = self.server.inbox.current.clone();
+        let placeholder = current.batch.replace(batch);
+        current.next.set(0);
+        self.finish_batch();
+        current.batch.replace(placeholder)
+    }
+
+    /// Runs what is left of the current batch.
+    pub fn finish_batch(&mut self) {
+        let current = self.server.inbox.current.clone();
+        self.run_messages(&current.batch.borrow(), &current.next);
+    }
+
+    fn run_messages(&mut self, batch: &Requests, next: &Cell<usize>) {
+        while let Some((conn, message)) = batch.messages.get(next.replace(next.get() + 1)) {
+            let conn = *conn;
+            if self.server.clients.running == Some(conn) {
+                self.server.inbox.keep_for_later(
+                    conn,
+                    batch,
+                    message,
+                    self.server.config.client_query_buffer_limit,
+                );
+                continue;
+            }
+            match message {
+                Inbound::Requests(run) => {
+                    self.receive(conn, &batch.args, &batch.requests[run.clone()])
+                }
+                Inbound::Opened(peer) => self.open(conn, peer.clone()),
+                Inbound::Malformed(error) => self.end_input(conn, Ending::Malformed(*error)),
+                Inbound::Closed(CloseReason::EndOfInput) => {
+                    self.end_input(conn, Ending::EndOfInput)
+                }
+                Inbound::Closed(reason) => self.lose(conn, *reason),
+            }
+        }
+    }
+
+    fn open(&mut self, conn: ConnId, peer: Arc<Peer>) {
+        let Server { config, clients, stats, .. } = &mut *self.server;
+        let refusal = if clients.len() >= config.maxclients {
+            Some(TOO_MANY_CLIENTS)
+        } else {
+            let exposed =
+                config.protected_mode && config.requirepass.is_empty() && !peer.is_local();
+            exposed.then_some(DENIED)
+        };
+        let mut client = Client::new(clients.next_id(), conn, peer, self.keyspace.now());
+        client.authenticated = config.requirepass.is_empty();
+        tracing::debug!("Client {} connected", client.id);
+        clients.send(conn, Outbound::Limit(config.client_output_buffer_limit.normal));
+        clients.add(client);
+
+        let Some(refusal) = refusal else { return stats.connections += 1 };
+        stats.rejected_connections += 1;
+        if let Some(mut session) = clients.take(conn) {
+            session.reply.error(refusal.text());
+            self.server.disconnect(*session, Outbound::Close);
+        }
+    }
+
+    fn receive(&mut self, conn: ConnId, buffer: &ArgBuffer, mut requests: &[Request]) {
+        while !requests.is_empty()
+            && let Some(mut session) = self.server.clients.take(conn)
+        {
+            if session.client.parked.is_empty() {
+                requests = &requests[self.execute(&mut session, buffer, requests)..];
+            }
+            let has_late_input =
+                self.server.inbox.late.as_ref().is_some_and(|late| late.conn == conn);
+            if session.client.is_held_up() || !session.client.parked.is_empty() || has_late_input {
+                std::mem::take(&mut requests)
+                    .iter()
+                    .for_each(|request| session.client.parked.push(buffer, request));
+            }
+            self.put_back(session);
+            self.serve_waiters();
+        }
+    }
+
+    /// Runs requests until one blocks, or the client must go back into the table because others are
+    /// to be served or it is to be closed. Returns how many have finished.
+    fn execute(
+        &mut self,
+        session: &mut Session,
+        buffer: &ArgBuffer,
+        requests: &[Request],
+    ) -> usize {
+        if self.server.shutting_down {
+            return requests.len();
+        }
+        let Session { client, reply, .. } = session;
+        let outer = self.server.clients.running.replace(client.conn);
+        let (db, server) = (&mut *self.keyspace, &mut *self.server);
+        let mut cx = Call { db, reply, client, server, nested: false, waiting: false };
+        let mut finished = 0;
+        for request in requests {
+            cx.server.keep_time(cx.db);
+            cx.client.last_active = cx.db.now();
+            cx.server.clients.deferred.protocol = cx.reply.protocol;
+            cx.handle(buffer, request);
+            let deferred = &mut cx.server.clients.deferred.rope;
+            if !deferred.is_empty() {
+                cx.reply.rope.append(&std::mem::take(deferred));
+            }
+            if cx.waiting {
+                break;
+            }
+            finished += 1;
+            if cx.client.quitting || cx.server.shutting_down || cx.server.blocking.has_ready() {
+                break;
+            }
+        }
+        self.server.clients.running = outer;
+        finished
+    }
+
+    /// Returns a client to the table, unless it is time to close its connection.
+    #[inline]
+    fn put_back(&mut self, mut session: Box<Session>) {
+        if let Some(late) = self.server.inbox.late.take_if(|late| late.conn == session.client.conn)
+        {
+            late.hand_to(&mut session.client);
+            if !session.client.is_held_up() {
+                self.server.resumable.push_back(session.client.conn);
+            }
+        }
+        let client = &session.client;
+        let holds_input = client.transaction.open || !client.parked.is_empty();
+        if holds_input && client.input_size() > self.server.config.client_query_buffer_limit {
+            tracing::warn!(
+                "Closing client {}: its input passed client-query-buffer-limit",
+                client.id
+            );
+            self.server.stats.input_limit_disconnections += 1;
+            return self.server.disconnect(*session, Outbound::Close);
+        }
+        match client.ending {
+            _ if client.quitting => {}
+            Some(Ending::Malformed(error)) if client.parked.is_empty() => {
+                self.server.reply_error(&mut session.reply, &Error::new(error.message()));
+            }
+            // A client that has left must not take an element that it will never read.
+            Some(Ending::EndOfInput) if client.parked.is_empty() || client.is_blocked() => {}
+            _ => return self.server.clients.put_back(session),
+        }
+        self.server.disconnect(*session, Outbound::Close);
+    }
+
+    fn end_input(&mut self, conn: ConnId, ending: Ending) {
+        if let Some(mut session) = self.server.clients.take(conn) {
+            session.client.ending = Some(ending);
+            self.put_back(session);
+        }
+    }
+
+    fn lose(&mut self, conn: ConnId, reason: CloseReason) {
+        if let Some(session) = self.server.clients.get(conn)
+            && reason == CloseReason::OutputLimit
+        {
+            let id = session.client.id;
+            tracing::warn!("Closing client {id}: its output passed client-output-buffer-limit");
+            self.server.stats.output_limit_disconnections += 1;
+        }
+        self.server.kill(conn);
+    }
+
+    /// Runs up to `most` of a client's parked requests, and returns how many have finished.
+    fn execute_parked(&mut self, session: &mut Session, most: usize) -> usize {
+        let parked = std::mem::take(&mut session.client.parked);
+        let requests = &parked.requests()[..parked.len().min(most)];
+        prefetch(self.keyspace, std::iter::once((session.client.db, requests)));
+        let finished = self.execute(session, parked.args(), requests);
+        session.client.parked = parked;
+        finished
+    }
+
+    /// Runs some of the requests that a client sent while it was blocked.
+    pub fn resume(&mut self, conn: ConnId) {
+        let Some(mut session) = self.server.clients.take(conn) else { return };
+        self.server.read_clock(self.keyspace);
+        session.client.last_active = self.keyspace.now();
+        session.client.postponed = false;
+        if !session.client.is_blocked() {
+            let finished = self.execute_parked(&mut session, PARKED_PER_TURN);
+            session.client.parked.advance(finished);
+        }
+        if !session.client.is_held_up() && !session.client.parked.is_empty() {
+            self.server.resumable.push_back(conn);
+        }
+        self.put_back(session);
+        self.serve_waiters();
+    }
+
+    /// Runs the commands that wait for keys which now hold something. Those may fill further keys.
+    pub fn serve_waiters(&mut self) {
+        // What a script writes wakes others only once it has ended.
+        while self.server.long_run.is_none()
+            && let Some((db, name)) = self.server.blocking.next_ready()
+        {
+            let (key, mut ticket) = (Key::new(&name), 0);
+            while let Some(entry) = self.keyspace.databases()[db].get(key)
+                && let Some(waiter) =
+                    self.server.blocking.next_waiter(db, &name, entry.kind(), ticket)
+            {
+                ticket = waiter.0;
+                let Some(mut session) = self.server.clients.take(waiter.1) else { continue };
+                if self.execute_parked(&mut session, 1) == 1 {
+                    self.server.end_wait(&mut session);
+                }
+                self.put_back(session);
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Starts the threads and wires them together.
+
+use std::cell::RefCell;
+use std::io;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+use signal_hook::consts::SIGINT;
+use signal_hook::iterator::Signals;
+
+use super::Error;
+use super::event_loop::EventLoop;
+use super::layout::Layout;
+use crate::config::Config;
+use crate::engine::{Facts, Registry, Server, Wiring, Worker, net_settings};
+use crate::keyspace::{Keyspace, Reaper};
+use crate::link::{Bell, WorkerEnd, link};
+use crate::net::{Arrivals, Backend, Core, Listener, Parts};
+use crate::sys::cpus::{self, spawn};
+use crate::sys::memory;
+
+static COMMANDS: LazyLock<Registry> = LazyLock::new(|| Registry::new(crate::commands::FAMILIES));
+
+type Serving = JoinHandle<io::Result<()>>;
+
+/// Returns the serving threads, once all are ready.
+pub fn start(
+    config: Config,
+    layout: &Layout,
+    backend: Backend,
+    listeners: Vec<Listener>,
+    signals: Signals,
+) -> Result<Vec<Serving>, Error> {
+    let (bell, spin) = (Arc::new(Bell::new()?), layout.spin);
+    let addresses: Vec<_> = listeners.iter().map(Listener::to_string).collect();
+    let net_bells = match layout.net.len() {
+        0 => vec![bell.clone()],
+        cores => (0..cores).map(|_| Bell::new().map(Arc::new)).collect::<io::Result<_>>()?,
+    };
+    let (mut cores, ends) = wire_network(&config, backend, listeners, &net_bells, &bell);
+    let own_core = cores.pop_if(|_| layout.net.is_empty());
+
+    let (reaper, reap) = Reaper::new();
+    spawn("free", reap)?;
+    spawn("pages", || memory::tend_forever())?;
+    let terminate = relay_signals(signals, bell.clone())?;
+
+    let mut threads = Vec::new();
+    for (parts, &cpu) in cores.into_iter().zip(&layout.net) {
+        threads.push(serve(&format!("net-{}", parts.index), cpu, move || {
+            Ok(EventLoop {
+                worker: None,
+                bell: parts.bell.clone(),
+                net: Some(open_core(parts)?),
+                spin,
+            })
+        })?);
+    }
+    let facts = Facts {
+        started: Instant::now(),
+        run_id: std::iter::repeat_with(|| fastrand::digit(16)).take(40).collect(),
+        backend,
+        net_cores: layout.net.len(),
+        traffic: ends.iter().map(|end| end.traffic.clone()).collect(),
+        startup_memory: memory::used(),
+        addresses: addresses.join(", "),
+    };
+    threads.push(serve("worker", layout.worker, move || {
+        let net = own_core.map(open_core).transpose()?;
+        let wiring = Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone() };
+        let keyspace = Keyspace::new(&config, reaper);
+        let worker = Worker::new(keyspace, Server::new(config, facts, &COMMANDS, wiring)?);
+        Ok(EventLoop { worker: Some(worker), net, bell, spin })
+    })?);
+    Ok(threads)
+}
+
+/// Makes the parts of one network core for each of `bells`, and the worker's ends of their links.
+fn wire_network(
+    config: &Config,
+    backend: Backend,
+    listeners: Vec<Listener>,
+    bells: &[Arc<Bell>],
+    worker: &Arc<Bell>,
+) -> (Vec<Parts>, Vec<WorkerEnd>) {
+    let (links, ends): (Vec<_>, Vec<_>) = bells.iter().map(|bell| link(bell, worker)).unzip();
+    let cores: Vec<_> =
+        bells.iter().cloned().zip(links.iter().map(|link| link.traffic.clone())).collect();
+    let arrivals = Arrivals::for_cores(listeners, &cores);
+    let parts = (0..).zip(links).zip(arrivals).map(|((index, link), arrivals)| Parts {
+        index,
+        backend,
+        bell: bells[usize::from(index)].clone(),
+        link,
+        arrivals,
+        directory: COMMANDS.directory.clone(),
+        settings: net_settings(config),
+    });
+    (parts.collect(), ends)
+}
+
+fn open_core(parts: Parts) -> io::Result<Rc<RefCell<Core>>> {
+    Core::new(parts).map(|core| Rc::new(RefCell::new(core)))
+}
+
+/// Returns the flag that a signal sets before it rings the worker's bell.
+fn relay_signals(mut signals: Signals, bell: Arc<Bell>) -> io::Result<Arc<AtomicBool>> {
+    let terminate = Arc::new(AtomicBool::new(false));
+    let flag = terminate.clone();
+    spawn("signals", move || {
+        for signal in signals.forever() {
+            let name = if signal == SIGINT { "SIGINT" } else { "SIGTERM" };
+            tracing::info!("Received {name}, shutting down");
+            flag.store(true, Ordering::Relaxed);
+            bell.ring();
+        }
+    })?;
+    Ok(terminate)
+}
+
+/// Starts a serving thread, and waits until it has pinned itself and built its loop.
+fn serve(
+    name: &str,
+    cpu: Option<usize>,
+    build: impl FnOnce() -> io::Result<EventLoop> + Send + 'static,
+) -> Result<Serving, Error> {
+    let (report, failure) = mpsc::channel();
+    let thread = spawn(name, move || {
+        let built = match cpu {
+            Some(cpu) if !cpus::pin_to(cpu) => Err(Error::Pin(cpu)),
+            _ => build().map_err(Error::from),
+        };
+        let event_loop = built.map_err(|error| report.send(error));
+        drop(report);
+        event_loop.map_or(Ok(()), EventLoop::run)
+    })?;
+    failure.recv().map_or(Ok(thread), Err)
+}
