@@ -14,38 +14,42 @@ const MAX_DISTANCE: usize = 1 << 13;
 /// No input byte yields more output than those of a longest match.
 const MAX_RATIO: usize = MAX_MATCH / 3;
 
-const TABLE_BITS: u32 = 14;
+/// A short input uses only the start of the table, which then stays in the CPU's nearest cache.
+const MAX_TABLE: usize = 1 << 15;
+const POSITION_BITS: u32 = 40;
 /// Shorter strings hardly ever shrink.
 const MIN_INPUT: usize = 21;
 /// What the longer header of a compressed string may cost.
 const MIN_SAVING: usize = 4;
 /// The search takes a longer stride after each so many places in a row without a match.
 const MISSES_PER_STRIDE: usize = 128;
-/// After `PATIENCE` short strings in a row that did not shrink, the data is probably random or
-/// compressed already, and only one short string in `SAMPLE` is tried until one does shrink.
+/// Short strings of one length tend to be of one kind. After `PATIENCE` of them in a row did not
+/// shrink, only one in `SAMPLE` is tried, until one does.
 const SHORT: usize = 512;
-const PATIENCE: usize = 256;
-const SAMPLE: usize = 16;
+const PATIENCE: u32 = 64;
+const SAMPLE: u32 = 16;
 
 #[derive(Default)]
 pub struct Compressor {
-    /// Where three bytes of each hash were last seen, modulo 2^16. It is never cleared: a stale
-    /// place fails the comparison that every candidate gets.
-    seen: Option<Box<[u16; 1 << TABLE_BITS]>>,
+    /// By their hash, the last sighting of three bytes: those bytes, above their position. So the
+    /// difference of two sightings is small only if it is the distance of a match.
+    seen: Vec<u64>,
+    /// The position after the last input. The next one starts out of reach of it, which spares
+    /// clearing the table.
+    position: u64,
     output: Vec<u8>,
-    /// The short strings since one last shrank.
-    failures: usize,
+    /// For each short length, the strings since one last shrank.
+    failures: Vec<u32>,
 }
 
-/// The three bytes at `at`, which has one more after them.
+/// Notes the first three of `bytes` at `position`, and returns how far back they were last seen, or
+/// else a huge number. The table's length is a power of two.
 #[inline(always)]
-fn triple(input: &[u8], at: usize) -> u32 {
-    u32::from_le_bytes(input[at..at + 4].try_into().expect("four bytes")) << 8
-}
-
-#[inline(always)]
-fn slot(triple: u32) -> usize {
-    (triple.wrapping_mul(0x9e37_79b1) >> (32 - TABLE_BITS)) as usize
+fn sight(table: &mut [u64], bytes: &[u8], position: u64) -> u64 {
+    let word = u32::from_le_bytes(*bytes.first_chunk().expect("three bytes and one to spare"));
+    let slot = ((word << 8).wrapping_mul(0x9e37_79b1) >> 17) as usize & (table.len() - 1);
+    let sighting = u64::from(word) << POSITION_BITS | position;
+    sighting.wrapping_sub(std::mem::replace(&mut table[slot], sighting))
 }
 
 #[inline]
@@ -85,16 +89,13 @@ impl Compressor {
         if input.len() < MIN_INPUT {
             return false;
         }
-        if input.len() < SHORT {
-            self.failures += 1;
-            if self.failures > PATIENCE && !self.failures.is_multiple_of(SAMPLE) {
-                return false;
-            }
+        if input.len() >= SHORT {
+            return self.encode(input);
         }
-        let shrank = self.encode(input);
-        if shrank {
-            self.failures = 0;
-        }
+        self.failures.resize(SHORT, 0);
+        let failures = self.failures[input.len()];
+        let shrank = (failures < PATIENCE || failures.is_multiple_of(SAMPLE)) && self.encode(input);
+        self.failures[input.len()] = if shrank { 0 } else { failures.wrapping_add(1) };
         shrank
     }
 
@@ -102,18 +103,28 @@ impl Compressor {
         &self.output
     }
 
+    /// Gives the next input its positions, and returns the first.
+    fn advance(&mut self, len: usize) -> u64 {
+        let span = (MAX_DISTANCE + len) as u64;
+        if (self.position + span) >> POSITION_BITS != 0 {
+            self.seen.clear();
+            self.position = 0;
+        }
+        self.position += span;
+        self.position - len as u64 + 1
+    }
+
     fn encode(&mut self, input: &[u8]) -> bool {
-        let seen = self.seen.get_or_insert_with(|| Box::new([0; 1 << TABLE_BITS]));
-        let out = &mut self.output;
+        let start = self.advance(input.len());
+        let slots = (input.len() * 16).next_power_of_two().min(MAX_TABLE);
+        self.seen.resize(self.seen.len().max(slots), 0);
+        let (table, out) = (&mut self.seen[..slots], &mut self.output);
+        let mut sight_at = |at: usize| sight(table, &input[at..], start + at as u64);
         out.clear();
         let (mut at, mut written, mut misses) = (0, 0, 0);
         while at + MIN_MATCH < input.len() {
-            let wanted = triple(input, at);
-            let last = std::mem::replace(&mut seen[slot(wanted)], at as u16);
-            let distance = usize::from((at as u16).wrapping_sub(last));
-            // Looking at some byte even when the place is out of reach spares an unpredictable branch.
-            let in_reach = distance.wrapping_sub(1) < at.min(MAX_DISTANCE);
-            if !(in_reach & (triple(input, at.saturating_sub(distance)) == wanted)) {
+            let distance = sight_at(at) as usize;
+            if !(1..=MAX_DISTANCE).contains(&distance) {
                 misses += 1;
                 at += 1 + misses / MISSES_PER_STRIDE;
                 continue;
@@ -128,9 +139,8 @@ impl Compressor {
             at += len;
             (written, misses) = (at, 0);
             if at + MIN_MATCH < input.len() {
-                for inside in [at - 2, at - 1] {
-                    seen[slot(triple(input, inside))] = inside as u16;
-                }
+                sight_at(at - 2);
+                sight_at(at - 1);
             }
         }
         let rest = &input[written..];
@@ -212,7 +222,20 @@ mod tests {
         let (mut rng, mut compressor) = (fastrand::Rng::with_seed(2), Compressor::default());
         assert!((0..2 * PATIENCE).all(|_| !compressor.compress(&random(&mut rng, 100))));
         let shrunk = (0..100).filter(|_| compressor.compress(&[b'a'; 100])).count();
-        assert!(shrunk > 100 - SAMPLE);
+        assert!(shrunk > 100 - SAMPLE as usize);
+    }
+
+    #[test]
+    fn nothing_matches_an_earlier_input_when_positions_start_over() {
+        let input = [&random(&mut fastrand::Rng::with_seed(3), 100)[..], &[0; 100]].concat();
+        let mut compressor = Compressor::default();
+        for position in [0, 1 << 20, (1 << POSITION_BITS) - 8500, (1 << POSITION_BITS) - 1] {
+            compressor.position = position;
+            let mut output = Vec::new();
+            assert!(compressor.compress(&input));
+            decompress(compressor.output(), input.len(), &mut output).unwrap();
+            assert_eq!(output, input);
+        }
     }
 
     #[test]

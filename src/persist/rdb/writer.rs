@@ -4,11 +4,16 @@
 
 use std::io;
 
+use arrayvec::ArrayVec;
+
 use super::format::{Version, opcode};
 use super::values::{Encoder, has_field_deadlines, layout_of};
 use crate::sys::clock::{UnixMillis, since_epoch};
-use crate::types::Dictionary;
 use crate::types::table::Item;
+use crate::types::{Dictionary, Entry};
+
+/// Entries are loaded so many at a time, so that their cache misses overlap.
+const GROUP: usize = 64;
 
 pub struct Snapshot<'a> {
     pub databases: &'a [Dictionary],
@@ -62,14 +67,26 @@ fn write_database(encoder: &mut Encoder<'_>, number: usize, keys: &Dictionary) -
     encoder.out.byte(opcode::DATABASE_SIZES);
     encoder.out.length(keys.len());
     encoder.out.length(keys.volatile());
-    keys.iter().try_for_each(|entry| {
-        if let Some(deadline) = entry.deadline() {
-            encoder.out.byte(opcode::DEADLINE_MILLIS);
-            encoder.out.millis(deadline);
+    let mut entries = keys.iter();
+    loop {
+        // The table does not prefetch what has overflowed from a bucket.
+        let group: ArrayVec<_, GROUP> = entries.by_ref().take(GROUP).collect();
+        if group.is_empty() {
+            return Ok(());
         }
-        let layout = layout_of(entry);
-        encoder.out.byte(layout as u8);
-        encoder.out.string(entry.key())?;
-        encoder.value(entry, layout)
-    })
+        group.iter().for_each(|entry| entry.prefetch());
+        group.iter().try_for_each(|entry| write_entry(encoder, entry))?;
+    }
+}
+
+#[inline]
+fn write_entry(encoder: &mut Encoder<'_>, entry: &Entry) -> io::Result<()> {
+    if let Some(deadline) = entry.deadline() {
+        encoder.out.byte(opcode::DEADLINE_MILLIS);
+        encoder.out.millis(deadline);
+    }
+    let layout = layout_of(entry);
+    encoder.out.byte(layout as u8);
+    encoder.out.string(entry.key())?;
+    encoder.value(entry, layout)
 }
