@@ -63,7 +63,9 @@ def contents(connection, key):
         case b"set":
             return sorted(connection.call("SMEMBERS", key).items)
         case b"zset":
-            items = [item.value for item in connection.call("ZRANGE", key, 0, -1, "WITHSCORES").items]
+            items = [
+                item.value for item in connection.call("ZRANGE", key, 0, -1, "WITHSCORES").items
+            ]
             return items[::2], [float(score) for score in items[1::2]]
     names = sorted(name.value for name in connection.call("HKEYS", key).items)
     deadlines = connection.call("HPEXPIRETIME", key, "FIELDS", len(names), *names)
