@@ -1,6 +1,7 @@
 //! Deadlines: the four ways to state one, the conditions on changing one, and the change itself.
 
 use super::prelude::*;
+use crate::engine::Feed;
 use crate::keyspace::Slot;
 use crate::sys::clock::UnixMillis;
 
@@ -85,11 +86,18 @@ impl DeadlineCondition {
 }
 
 /// Gives an existing key a deadline. One that has already come deletes the key.
-pub fn expire_at(slot: &mut Slot<'_>, deadline: UnixMillis, now: UnixMillis) {
+pub fn expire_at(slot: &mut Slot<'_>, feed: &mut Feed, deadline: UnixMillis, now: UnixMillis) {
     if deadline <= now {
         slot.delete(Event::Del);
+        feed.instead(&[b"DEL", slot.name()]);
     } else {
         slot.set_deadline(Some(deadline), Event::Expire);
+        feed.instead_with(|out| {
+            out.array(3);
+            out.bulk("PEXPIREAT");
+            out.bulk(slot.name());
+            out.digits(deadline.0);
+        });
     }
 }
 

@@ -26,18 +26,26 @@ impl Sources {
     }
 
     /// Gives `pop` the first key that exists, with its name and the reply to write. If there is
-    /// none, it waits or replies with a nil array.
+    /// none, it waits or replies with a nil array. `plain` is the command, and its count, that
+    /// does the same to one key.
     #[inline]
     pub fn pop_first<T: Value>(
         self,
         cx: &mut Call<'_>,
         args: Args<'_>,
+        (plain, count): (&str, usize),
         pop: impl FnOnce(&mut Guard<'_, T>, &[u8], &mut Writer),
     ) -> Result<()> {
         for index in self.keys.clone() {
             let key = args.key(index);
             if let Some(mut value) = cx.db.write::<T>(key)? {
                 pop(&mut value, key.bytes, cx.reply);
+                cx.server.feed.instead_with(|out| {
+                    out.array(3);
+                    out.bulk(plain);
+                    out.bulk(key.bytes);
+                    out.digits(count);
+                });
                 return Ok(());
             }
         }

@@ -31,6 +31,24 @@ impl Keyspace {
     }
 }
 
+/// The members that one step of expiry has removed from a key.
+pub(super) struct ExpiredMembers {
+    count: u64,
+    /// Only kept for a ledger that records removals.
+    names: Option<Vec<Box<[u8]>>>,
+}
+
+impl ExpiredMembers {
+    pub(super) fn new(ledger: &Ledger) -> Self {
+        Self { count: 0, names: ledger.records_removals.then(Vec::new) }
+    }
+
+    pub(super) fn add(&mut self, name: &[u8]) {
+        self.count += 1;
+        self.names.iter_mut().for_each(|names| names.push(name.into()));
+    }
+}
+
 impl Ledger {
     /// Removes the key at `position` if it is due, and otherwise some of its members that are.
     #[cold]
@@ -47,9 +65,10 @@ impl Ledger {
             Event::Expired
         } else {
             let Some(object) = entry.any_object_mut() else { return };
-            let expired = object.expire_members(now);
-            self.members_expired(db, entry.key(), expired.members);
-            if !expired.emptied {
+            let mut expired = ExpiredMembers::new(self);
+            let emptied = object.expire_members(now, &mut |name| expired.add(name));
+            self.members_expired(db, entry.key(), expired);
+            if !emptied {
                 return;
             }
             Event::Del
@@ -66,9 +85,11 @@ impl Ledger {
         self.reaper.discard(entry);
     }
 
-    pub(super) fn members_expired(&mut self, db: usize, key: &[u8], count: usize) {
-        if count > 0 {
-            self.stats.expired_members += count as u64;
+    pub(super) fn members_expired(&mut self, db: usize, key: &[u8], expired: ExpiredMembers) {
+        if expired.count > 0 {
+            self.stats.expired_members += expired.count;
+            let removal = |members| Removal { db, key: key.into(), members };
+            self.removals.extend(expired.names.map(removal));
             self.changed(db, key, Event::Hexpired);
         }
     }

@@ -4,6 +4,7 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
+use super::expiry::ExpiredMembers;
 use super::{Event, Keyspace, WrongType};
 use crate::sys::clock::UnixMillis;
 use crate::types::table::Position;
@@ -26,6 +27,11 @@ impl Slot<'_> {
     fn record(&mut self, event: Event) {
         self.keyspace.ledger.written = true;
         self.keyspace.ledger.changed(self.keyspace.selected, self.key.bytes, event);
+    }
+
+    #[inline]
+    pub fn name(&self) -> &[u8] {
+        self.key.bytes
     }
 
     #[inline]
@@ -161,10 +167,17 @@ impl<'a, T: Value> Guard<'a, T> {
         self.slot.record(event);
     }
 
-    /// Records that members were found past their deadlines and removed.
-    pub fn members_expired(&mut self, count: usize) {
+    /// Lets `remove` take out members that are past their deadlines. It must report each name.
+    pub fn expire_members(&mut self, remove: impl FnOnce(&mut T, &mut dyn FnMut(&[u8]))) {
+        let mut expired = ExpiredMembers::new(&self.slot.keyspace.ledger);
+        remove(self, &mut |name| expired.add(name));
+        if self.is_spent() {
+            // The key ended with its last member, so one that a write makes of it is a new one.
+            let position = self.position;
+            self.slot.dictionary().set_deadline(position, None);
+        }
         let Slot { keyspace, key, .. } = &mut self.slot;
-        keyspace.ledger.members_expired(keyspace.selected, key.bytes, count);
+        keyspace.ledger.members_expired(keyspace.selected, key.bytes, expired);
     }
 }
 
@@ -190,7 +203,10 @@ impl<T: Value> Drop for Guard<'_, T> {
         if self.provisional {
             self.slot.remove();
         } else if self.is_spent() {
+            // Expiry may be all that emptied it, and that is no write of the command's.
+            let written = self.slot.keyspace.ledger.written;
             self.slot.delete(Event::Del);
+            self.slot.keyspace.ledger.written = written;
         }
     }
 }

@@ -29,4 +29,4 @@ pub use member::Member;
 pub use set::{Set, SetLimits, SetMember};
 pub use sorted_set::SortedSet;
 pub use string::Str;
-pub use value::{Expired, Kind, Object, Value};
+pub use value::{Kind, Object, Value};

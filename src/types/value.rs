@@ -72,16 +72,10 @@ pub trait Object: Any + Send {
 
     /// Removes members that are due at `now`, doing a small bounded amount of work. Afterwards
     /// [`Object::member_deadline`] is before `now` only if there may be more to remove.
-    fn expire_members(&mut self, _now: UnixMillis) -> Expired {
-        Expired::default()
+    /// `expired` is shown each one's name. Returns whether no member is left.
+    fn expire_members(&mut self, _now: UnixMillis, _expired: &mut dyn FnMut(&[u8])) -> bool {
+        false
     }
-}
-
-/// What [`Object::expire_members`] did.
-#[derive(Default)]
-pub struct Expired {
-    pub members: usize,
-    pub emptied: bool,
 }
 
 impl Entry {

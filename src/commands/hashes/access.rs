@@ -62,8 +62,17 @@ impl<'a> Fields<'a> {
 
     #[cold]
     fn expire(self, hash: &mut HashGuard<'_>, now: UnixMillis) {
-        let expired = self.count_where(hash, |hash, name, _| hash.expire_field(name, now));
-        hash.members_expired(expired);
+        hash.expire_members(|hash, expired| {
+            self.each(hash, |hash, name, _| {
+                if hash.expire_field(name, now) {
+                    expired(name.bytes);
+                }
+            });
+        });
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'a [u8]> + Clone {
+        (0..self.count).map(move |field| self.args.get(self.start + field * self.step))
     }
 
     /// Calls `visit` with each field's name and the index of its argument.
@@ -74,7 +83,7 @@ impl<'a> Fields<'a> {
             return visit(hash, self.args.key(self.start), self.start);
         }
         let indexes = (0..self.count).map(|field| self.start + field * self.step);
-        let mut names = Lookahead::new(indexes.clone().map(|index| self.args.get(index)));
+        let mut names = Lookahead::new(self.names());
         for index in indexes {
             if let Some(name) = names.next(|name, step| hash.prefetch(name, step)) {
                 visit(hash, name, index);

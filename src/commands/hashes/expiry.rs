@@ -1,11 +1,12 @@
 //! Setting, reading and clearing the deadlines of fields.
 
 use super::access::{Fields, HashGuard, wrong_type_or};
+use super::logged::{log_deadline, log_deleted};
 use super::options::{Block, Expiry, deadline, only_fields};
 use super::read::reply_with_values;
 use crate::commands::deadline::{DeadlineCondition, TimeForm};
 use crate::commands::prelude::*;
-use crate::engine::Handler;
+use crate::engine::{Feed, Handler};
 use crate::resp::Writer;
 use crate::sys::clock::UnixMillis;
 use crate::types::{Hash, Key};
@@ -80,12 +81,20 @@ impl Change {
         CHANGED
     }
 
-    fn event(self) -> Event {
-        match self {
-            Self::Persist => Event::Hpersist,
-            Self::Expire(_) => Event::Hexpire,
-            Self::Delete => Event::Hdel,
-        }
+    /// Call once the change has been applied to at least one of `fields`.
+    fn announce(self, hash: &mut HashGuard<'_>, feed: &mut Feed, fields: Fields<'_>) {
+        let (event, deadline) = match self {
+            Self::Persist => (Event::Hpersist, None),
+            Self::Expire(deadline) => (Event::Hexpire, Some(deadline)),
+            Self::Delete => {
+                hash.changed(Event::Hdel);
+                return log_deleted(feed, fields, hash);
+            }
+        };
+        hash.changed(event);
+        let has_it =
+            |name: &&[u8]| hash.get(Key::new(name)).is_some_and(|field| field.deadline == deadline);
+        log_deadline(feed, fields.args.get(1), deadline, fields.names().filter(has_it));
     }
 
     /// Changes the fields whose deadlines pass `allowed`, and replies with the answer for each.
@@ -102,7 +111,7 @@ impl Change {
             answer
         });
         if changed && let Some(hash) = &mut hash {
-            hash.changed(self.event());
+            self.announce(hash, &mut cx.server.feed, fields);
         }
         Ok(())
     }
@@ -216,7 +225,7 @@ fn hgetex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         change.is_some_and(|change| change.apply(hash, name) >= CHANGED)
     });
     if changed && let (Some(hash), Some(change)) = (&mut hash, change) {
-        hash.changed(change.event());
+        change.announce(hash, &mut cx.server.feed, fields);
     }
     Ok(())
 }

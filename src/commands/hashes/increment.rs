@@ -1,6 +1,7 @@
 //! Fields as counters. A counter keeps its deadline.
 
 use super::access::Fields;
+use super::logged::log_values;
 use crate::commands::prelude::*;
 use crate::text::{Blob, Extended, parse_int};
 use crate::types::hash::Limits;
@@ -26,6 +27,9 @@ fn update<T: AsRef<[u8]>>(
     let sum = add(old.map_or(b"0", |field| field.value.as_slice()))?;
     hash.insert(name, Blob::Borrowed(sum.as_ref()), deadline, Limits::of(&cx.server.config));
     hash.changed(event);
+    if event == Event::HincrByFloat && cx.server.feed.is_active() {
+        log_values(&mut cx.server.feed, Fields::one(args), &hash);
+    }
     Ok(sum)
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod expiry;
 mod increment;
+mod logged;
 mod options;
 mod read;
 mod whole;

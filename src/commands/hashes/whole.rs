@@ -24,8 +24,7 @@ fn open<'a>(db: &'a mut Keyspace, args: Args<'a>) -> Result<Option<HashGuard<'a>
     let now = db.now();
     let Some(mut hash) = db.read_mut::<Hash>(args.key(1))? else { return Ok(None) };
     if hash.may_have_due(now) {
-        let expired = hash.expire_some(now);
-        hash.members_expired(expired);
+        hash.expire_members(|hash, expired| hash.expire_some(now, expired));
         if hash.is_all_due(now) {
             return Ok(None);
         }

@@ -1,11 +1,12 @@
 //! Setting and deleting fields.
 
 use super::access::{Fields, wrong_type_or};
+use super::logged::{log_deleted, log_values};
 use super::options::{Block, Expiry, only_fields};
 use super::read::reply_with_values;
 use crate::commands::prelude::*;
-use crate::types::Hash;
 use crate::types::hash::Limits;
+use crate::types::{Entry, Hash};
 
 pub const COMMANDS: &[Command] = &[HSET, HMSET, HSETNX, HSETEX, HDEL, HGETDEL];
 
@@ -121,7 +122,15 @@ const HSETEX: Command = Command::new("hsetex", -6, hsetex)
     .summary("Sets hash fields and their deadline, either all of them or none.");
 
 fn hsetex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let stored = Set::with_options(cx, args)?.apply(cx)?;
+    let set = Set::with_options(cx, args)?;
+    let pairs = set.pairs;
+    let stored = set.apply(cx)?;
+    if stored.is_some() && cx.server.feed.is_active() {
+        match cx.db.current().get(args.key(1)).and_then(Entry::view) {
+            Some(hash) => log_values(&mut cx.server.feed, pairs, hash),
+            None => cx.server.feed.instead(&[b"DEL", args.get(1)]),
+        }
+    }
     cx.reply.integer(stored.is_some().into());
     Ok(())
 }
@@ -159,6 +168,7 @@ fn hgetdel(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         && let Some(hash) = &mut hash
     {
         hash.changed(Event::Hdel);
+        log_deleted(&mut cx.server.feed, fields, hash);
     }
     Ok(())
 }

@@ -95,11 +95,18 @@ fn restore(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let mut slot = cx.db.slot(key);
     if deadline.is_some_and(|deadline| deadline < now) {
         slot.delete(Event::Del);
+        cx.server.feed.instead(&[b"DEL", key.bytes]);
     } else {
         // Redis counts a key that is replaced as a new one.
         if slot.exists() {
             slot.also(Event::New);
         }
+        cx.server.feed.instead_with(|out| {
+            // The payload that came may be in a format that only its own server reads.
+            let (payload, mut digits) = (rdb::dump(&entry, false), itoa::Buffer::new());
+            let millis = digits.format(deadline.map_or(0, |deadline| deadline.0)).as_bytes();
+            out.bulks([b"RESTORE", key.bytes, millis, &payload, b"REPLACE", b"ABSTTL"].iter());
+        });
         entry.set_deadline(deadline);
         slot.set(entry, Event::Restore);
         slot.set_access(access);

@@ -73,7 +73,7 @@ fn expire(cx: &mut Call<'_>, args: Args<'_>, form: TimeForm) -> Result<()> {
     let mut slot = cx.db.slot(args.key(1));
     let allowed = slot.entry().is_some_and(|entry| conditions.allow(entry.deadline(), deadline));
     if allowed {
-        deadline::expire_at(&mut slot, deadline, now);
+        deadline::expire_at(&mut slot, &mut cx.server.feed, deadline, now);
     }
     cx.reply.integer(allowed.into());
     Ok(())

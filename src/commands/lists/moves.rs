@@ -85,5 +85,9 @@ fn move_element(
 
     let mut source = cx.db.write::<List>(source)?.expect("it had an element");
     pop_one(&mut source, from, limit, cx.reply);
+    if timeout.is_some() {
+        let name = |end| if matches!(end, End::Front) { &b"LEFT"[..] } else { b"RIGHT" };
+        cx.server.feed.instead(&[b"LMOVE", args.get(1), args.get(2), name(from), name(to)]);
+    }
     Ok(())
 }

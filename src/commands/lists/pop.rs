@@ -38,6 +38,13 @@ fn pop(cx: &mut Call<'_>, args: Args<'_>, end: End) -> Result<()> {
     Ok(())
 }
 
+fn plain_pop(end: End) -> &'static str {
+    match end {
+        End::Front => "LPOP",
+        End::Back => "RPOP",
+    }
+}
+
 const BEFORE_TIMEOUT: Keys = Keys::Range { first: 1, last: -2, step: 1 };
 
 const BLPOP: Command = Command::new("blpop", -3, |cx, args| bpop(cx, args, End::Front))
@@ -54,11 +61,16 @@ const BRPOP: Command = Command::new("brpop", -3, |cx, args| bpop(cx, args, End::
 
 fn bpop(cx: &mut Call<'_>, args: Args<'_>, end: End) -> Result<()> {
     let limit = limit(cx);
-    Sources::before_timeout(cx, args)?.pop_first(cx, args, |list, key, reply| {
-        reply.array(2);
-        reply.bulk(key);
-        pop_one(list, end, limit, reply);
-    })
+    Sources::before_timeout(cx, args)?.pop_first(
+        cx,
+        args,
+        (plain_pop(end), 1),
+        |list, key, reply| {
+            reply.array(2);
+            reply.bulk(key);
+            pop_one(list, end, limit, reply);
+        },
+    )
 }
 
 const LMPOP: Command = Command::new("lmpop", -4, |cx, args| mpop(cx, args, false))
@@ -76,7 +88,7 @@ const BLMPOP: Command = Command::new("blmpop", -5, |cx, args| mpop(cx, args, tru
 fn mpop(cx: &mut Call<'_>, args: Args<'_>, blocking: bool) -> Result<()> {
     let MultiPop { sources, end, count } = MultiPop::parse(cx, args, blocking, end_named)?;
     let limit = limit(cx);
-    sources.pop_first(cx, args, |list, key, reply| {
+    sources.pop_first(cx, args, (plain_pop(end), count), |list, key, reply| {
         reply.array(2);
         reply.bulk(key);
         pop_many(list, end, count, limit, reply);

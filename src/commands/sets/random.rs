@@ -3,6 +3,7 @@
 use super::reply_with_members;
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Element, Sample};
+use crate::resp::Writer;
 use crate::types::table::Item;
 use crate::types::{Set, SetMember};
 
@@ -57,15 +58,32 @@ fn spop(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             set.changed(Event::Spop);
             drop(set);
             cx.db.slot(args.key(1)).delete(Event::Del);
+            cx.server.feed.instead(&[b"DEL", args.get(1)]);
             return Ok(());
         }
         Some(count) => cx.reply.set(count),
         None => {}
     }
-    for _ in 0..count.unwrap_or(1) {
-        set.pop(&mut cx.server.rng, |member| cx.reply.bulk(member));
+    let count = count.unwrap_or(1);
+    let mut pop_all = |mut log: Option<&mut Writer>| {
+        for _ in 0..count {
+            set.pop(&mut cx.server.rng, |member| {
+                cx.reply.bulk(member);
+                log.iter_mut().for_each(|out| out.bulk(member));
+            });
+        }
+    };
+    if cx.server.feed.is_active() {
+        cx.server.feed.instead_with(|out| {
+            out.array(2 + count);
+            out.bulk("SREM");
+            out.bulk(args.get(1));
+            pop_all(Some(out));
+        });
+    } else {
+        pop_all(None);
     }
-    if count != Some(0) {
+    if count > 0 {
         set.changed(Event::Spop);
     }
     Ok(())

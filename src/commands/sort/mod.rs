@@ -14,6 +14,7 @@ use texts::Texts;
 
 use super::prelude::*;
 use super::sampling::BULK_FRAMING;
+use crate::engine::Feed;
 use crate::keyspace::Keyspace;
 use crate::text::Blob;
 use crate::types::sorted_set::Direction;
@@ -77,8 +78,23 @@ fn sort(cx: &mut Call<'_>, args: Args<'_>, mut query: Query<'_>) -> Result<()> {
         list.push(End::Back, value.unwrap_or(Blob::Borrowed(b"")), limit);
     })?;
     cx.reply.count(list.len());
+    log_result(&mut cx.server.feed, destination.bytes, &list);
     cx.db.slot(destination).store(list, Event::SortStore);
     Ok(())
+}
+
+/// Sorting again could give another result: patterns pass over hash fields that are due, and other
+/// servers break ties in their own way.
+fn log_result(feed: &mut Feed, key: &[u8], list: &List) {
+    feed.instead(&[b"DEL", key]);
+    if !list.is_spent() {
+        feed.instead_with(|out| {
+            out.array(2 + list.len());
+            out.bulk("RPUSH");
+            out.bulk(key);
+            list.range(0..list.len()).for_each(|element| out.blob(element));
+        });
+    }
 }
 
 /// Shows `copy` all elements if they are to be sorted, and otherwise only those that the query

@@ -53,6 +53,10 @@ fn pop(cx: &mut Call<'_>, args: Args<'_>, direction: Direction) -> Result<()> {
     Ok(())
 }
 
+fn plain_pop(direction: Direction) -> &'static str {
+    if direction == Ascending { "ZPOPMIN" } else { "ZPOPMAX" }
+}
+
 const BZPOPMIN: Command = Command::new("bzpopmin", -3, |cx, args| pop_or_wait(cx, args, Ascending))
     .flags(WRITE | BLOCKING | FAST)
     .keys_for(Access::Take, BEFORE_TIMEOUT)
@@ -69,13 +73,18 @@ const BZPOPMAX: Command =
         );
 
 fn pop_or_wait(cx: &mut Call<'_>, args: Args<'_>, direction: Direction) -> Result<()> {
-    Sources::before_timeout(cx, args)?.pop_first(cx, args, |set, key, reply| {
-        reply.array(3);
-        reply.bulk(key);
-        take(set, direction, 1, |taken| {
-            taken.for_each(|member| Layout::Flat.write_one(reply, member));
-        });
-    })
+    Sources::before_timeout(cx, args)?.pop_first(
+        cx,
+        args,
+        (plain_pop(direction), 1),
+        |set, key, reply| {
+            reply.array(3);
+            reply.bulk(key);
+            take(set, direction, 1, |taken| {
+                taken.for_each(|member| Layout::Flat.write_one(reply, member));
+            });
+        },
+    )
 }
 
 const ZMPOP: Command = Command::new("zmpop", -4, |cx, args| pop_many(cx, args, false))
@@ -96,7 +105,7 @@ fn pop_many(cx: &mut Call<'_>, args: Args<'_>, blocking: bool) -> Result<()> {
         b"max" => Some(Descending),
         _ => None,
     })?;
-    sources.pop_first(cx, args, |set, key, reply| {
+    sources.pop_first(cx, args, (plain_pop(end), count), |set, key, reply| {
         reply.array(2);
         reply.bulk(key);
         take(set, end, count, |taken| Layout::Pairs.write(reply, taken));

@@ -53,6 +53,7 @@ fn incrbyfloat(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let sum = old.checked_add(increment).ok_or(Error::NOT_FINITE)?.to_text();
     string.set(Blob::Borrowed(sum.as_ref()));
     string.changed(Event::IncrByFloat);
+    cx.server.feed.instead(&[b"SET", args.get(1), sum.as_ref(), b"KEEPTTL"]);
     cx.reply.bulk(sum);
     Ok(())
 }

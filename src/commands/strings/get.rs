@@ -45,6 +45,7 @@ fn getdel(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let mut slot = cx.db.read_slot(args.key(1));
     cx.reply.blob_or_nil(slot.view::<Str>()?.map(Str::blob));
     slot.delete(Event::Del);
+    cx.server.feed.instead(&[b"DEL", slot.name()]);
     Ok(())
 }
 
@@ -69,8 +70,11 @@ fn getex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if slot.exists() {
         match expiry? {
             Expiry::Keep => {}
-            Expiry::None => _ = persist(&mut slot),
-            Expiry::At(deadline) => expire_at(&mut slot, deadline, now),
+            Expiry::None => {
+                persist(&mut slot);
+                cx.server.feed.instead(&[b"PERSIST", slot.name()]);
+            }
+            Expiry::At(deadline) => expire_at(&mut slot, &mut cx.server.feed, deadline, now),
         }
     }
     Ok(())

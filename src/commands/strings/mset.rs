@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::expiry::{Expiry, ExpiryOptions};
-use super::set::store;
+use super::set::{log_store, store};
 use crate::commands::prelude::*;
 use crate::types::Lookahead;
 
@@ -92,7 +92,13 @@ fn msetex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         }
     }
     let expiry = expiry.resolve(cx, args)?;
-    let stored = set_pairs(cx, args, pairs, must_exist, expiry)?;
+    let stored = set_pairs(cx, args, pairs.clone(), must_exist, expiry)?;
+    if stored && cx.server.feed.is_active() {
+        for index in pairs.step_by(2) {
+            let (key, value) = (args.key(index), args.blob(index + 1));
+            log_store(&mut cx.server.feed, key, value, expiry, cx.db.now());
+        }
+    }
     cx.reply.integer(stored.into());
     Ok(())
 }

@@ -3,6 +3,7 @@
 use super::expiry::{Expiry, ExpiryOptions};
 use crate::commands::deadline::TimeForm;
 use crate::commands::prelude::*;
+use crate::engine::Feed;
 use crate::keyspace::Slot;
 use crate::sys::clock::UnixMillis;
 use crate::text::Blob;
@@ -42,6 +43,11 @@ impl<'a> SetOptions<'a> {
         Ok(set)
     }
 
+    /// Not all servers know IFEQ, and a replay has no use for the old value.
+    fn replays_as_sent(&self) -> bool {
+        !self.get && self.expected.is_none() && !matches!(self.expiry, Expiry::At(_))
+    }
+
     /// Returns whether the condition held.
     #[inline]
     fn apply(&self, cx: &mut Call<'_>, key: Key<'_>, value: Blob<'_>) -> Result<bool> {
@@ -56,6 +62,9 @@ impl<'a> SetOptions<'a> {
         }
         if holds {
             store(&mut slot, key, value, self.expiry, now);
+            if cx.server.feed.is_active() && !self.replays_as_sent() {
+                log_store(&mut cx.server.feed, key, value, self.expiry, now);
+            }
         }
         Ok(holds)
     }
@@ -77,6 +86,25 @@ pub fn store(slot: &mut Slot<'_>, key: Key<'_>, value: Blob<'_>, expiry: Expiry,
     if matches!(expiry, Expiry::At(_)) {
         slot.also(Event::Expire);
     }
+}
+
+/// Logs what [`store`] does, with no condition and no relative time.
+#[inline(never)]
+pub fn log_store(feed: &mut Feed, key: Key<'_>, value: Blob<'_>, expiry: Expiry, now: UnixMillis) {
+    let mut digits = itoa::Buffer::new();
+    let options: &[&str] = match expiry {
+        Expiry::None => &[],
+        Expiry::Keep => &["KEEPTTL"],
+        Expiry::At(deadline) if deadline <= now => return feed.instead(&[b"DEL", key.bytes]),
+        Expiry::At(deadline) => &["PXAT", digits.format(deadline.0)],
+    };
+    feed.instead_with(|out| {
+        out.array(3 + options.len());
+        out.bulk("SET");
+        out.bulk(key.bytes);
+        out.blob(value);
+        options.iter().for_each(|option| out.bulk(option));
+    });
 }
 
 const SET: Command = Command::new("set", -3, set)

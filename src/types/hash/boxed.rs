@@ -7,7 +7,7 @@ use super::Field;
 use super::flat::Flat;
 use crate::sys::clock::UnixMillis;
 use crate::types::table::{Item, Position, Prefetch};
-use crate::types::{Dictionary, Entry, Expired, Key, Object, Str, Value};
+use crate::types::{Dictionary, Entry, Key, Object, Str, Value};
 
 /// The buckets that one step of expiry visits, which hold up to some two hundred fields.
 const EXPIRY_STEP: usize = 32;
@@ -52,13 +52,14 @@ impl Object for Timed {
         Some(self.earliest)
     }
 
-    fn expire_members(&mut self, now: UnixMillis) -> Expired {
-        let before = self.flat.records().len();
+    fn expire_members(&mut self, now: UnixMillis, expired: &mut dyn FnMut(&[u8])) -> bool {
+        let due = self.flat.records().iter().filter(|field| field.is_due(now));
+        due.for_each(|field| expired(field.name));
         self.flat.retain(|field| !field.is_due(now));
         let left = self.flat.records();
         let deadlines = left.iter().filter_map(|field| field.deadline);
         self.earliest = deadlines.min().unwrap_or(UnixMillis::NEVER);
-        Expired { members: before - left.len(), emptied: left.len() == 0 }
+        left.len() == 0
     }
 }
 
@@ -130,13 +131,15 @@ impl Object for Big {
         (self.fields.volatile() > 0).then(|| self.fields.earliest_deadline())
     }
 
-    fn expire_members(&mut self, now: UnixMillis) -> Expired {
-        let before = self.fields.len();
+    fn expire_members(&mut self, now: UnixMillis, expired: &mut dyn FnMut(&[u8])) -> bool {
         for _ in 0..EXPIRY_STEP {
-            if !self.fields.visit_due(now, |fields, position| drop(fields.remove_at(position))) {
+            if !self
+                .fields
+                .visit_due(now, |fields, position| expired(fields.remove_at(position).key()))
+            {
                 break;
             }
         }
-        Expired { members: before - self.fields.len(), emptied: self.fields.is_empty() }
+        self.fields.is_empty()
     }
 }

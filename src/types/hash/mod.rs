@@ -250,9 +250,11 @@ impl Hash {
         self.get(name).is_some_and(|field| field.is_due(now)) && self.remove(name)
     }
 
-    /// Removes as many due fields as a short, bounded time allows, and returns their number.
-    pub fn expire_some(&mut self, now: UnixMillis) -> usize {
-        self.0.any_object_mut().map_or(0, |object| object.expire_members(now).members)
+    /// Removes as many due fields as a short, bounded time allows, showing `expired` their names.
+    pub fn expire_some(&mut self, now: UnixMillis, expired: &mut dyn FnMut(&[u8])) {
+        if let Some(object) = self.0.any_object_mut() {
+            object.expire_members(now, expired);
+        }
     }
 }
 

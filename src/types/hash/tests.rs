@@ -43,7 +43,7 @@ fn change(hash: &mut Hash, model: &mut Model, rng: &mut fastrand::Rng, now: Unix
         _ => {
             let (before, mut removed) = (model.len(), 0);
             while hash.may_have_due(now) {
-                removed += hash.expire_some(now);
+                hash.expire_some(now, &mut |_| removed += 1);
             }
             model.retain(|_, field| !is_due(field.1));
             assert_eq!(removed, before - model.len());
@@ -99,7 +99,9 @@ fn a_step_of_expiry_is_bounded_however_many_fields_are_due() {
         put(&mut hash, &number.to_le_bytes(), b"", Some(UnixMillis(1)), DEFAULTS);
     }
     while hash.may_have_due(UnixMillis(2)) {
-        assert!(hash.expire_some(UnixMillis(2)) < 1000);
+        let mut removed = 0;
+        hash.expire_some(UnixMillis(2), &mut |_| removed += 1);
+        assert!(removed < 1000);
     }
     assert!(hash.is_empty());
 }
