@@ -4,9 +4,14 @@
 mod replies;
 #[path = "../benches/load/template.rs"]
 mod template;
+#[path = "../benches/load/timeline.rs"]
+mod timeline;
+
+use std::time::Duration;
 
 use replies::{Malformed, ReplyCounts, ReplyScanner};
 use template::{BadTemplate, KEY_LIMIT, Number, Template};
+use timeline::Timeline;
 
 const REPLIES: [&[u8]; 9] = [
     b"+OK\r\n",
@@ -73,4 +78,18 @@ fn a_faulty_template_says_what_is_wrong() {
     assert_eq!(fault("GET {kye}"), Some(BadTemplate::Unknown("kye".into())));
     assert_eq!(fault("GET {9-1}"), Some(BadTemplate::Unknown("9-1".into())));
     assert_eq!(fault("GET {same}"), Some(BadTemplate::NothingToRepeat));
+}
+
+#[test]
+fn a_timeline_keeps_the_worst_latency_of_each_interval_over_all_threads() {
+    let timeline_of = |samples: &[(u64, u64)]| {
+        let mut timeline = Timeline::new(Duration::from_millis(10));
+        for &(due, latency) in samples {
+            timeline.record(Duration::from_millis(due), Duration::from_micros(latency));
+        }
+        timeline
+    };
+    let mut total = timeline_of(&[(0, 5), (9, 70), (10, 3), (2, 6)]);
+    total.add(&timeline_of(&[(1, 8), (19, 4), (35, 90_000)]));
+    assert_eq!(total.micros(), [70, 4, 0, 90_000]);
 }

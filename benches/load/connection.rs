@@ -20,6 +20,7 @@ use crate::tally::Tally;
 pub struct Sockets {
     pub clients: Vec<TcpStream>,
     pub subscribers: Vec<TcpStream>,
+    pub filler: Option<TcpStream>,
 }
 
 impl Sockets {
@@ -33,13 +34,14 @@ impl Sockets {
         };
         let clients = open(options.connections)?;
         let subscribers = open(options.subscribers)?;
+        let filler = open(if options.fill_beside.is_some() { shard.count } else { 0 })?.pop();
         for socket in &subscribers {
             subscribe(socket, &options.channel)?;
         }
-        for socket in clients.iter().chain(&subscribers) {
+        for socket in clients.iter().chain(&subscribers).chain(&filler) {
             socket.set_nonblocking(true)?;
         }
-        Ok(Self { clients, subscribers })
+        Ok(Self { clients, subscribers, filler })
     }
 }
 
@@ -133,8 +135,10 @@ impl<'a> Connection<'a> {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        let written = bytes_moved(self.socket.write(&self.unsent))?;
-        self.unsent.advance(written);
+        if !self.unsent.is_empty() {
+            let written = bytes_moved(self.socket.write(&self.unsent))?;
+            self.unsent.advance(written);
+        }
         Ok(())
     }
 
@@ -153,7 +157,7 @@ impl<'a> Connection<'a> {
                 break;
             }
             self.answered -= burst.requests;
-            tally.record(burst.requests, clock().saturating_sub(burst.due));
+            tally.record(burst.requests, burst.due, clock().saturating_sub(burst.due));
             self.bursts.pop_front();
         }
         Ok(())

@@ -4,6 +4,8 @@
 //! on loopback the server's `send` is what runs it. A `poll` with no timeout arms nothing, so a
 //! pinned thread spins on that. The executor supplies the pinning, and the timer for long gaps.
 
+use std::slice;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -11,6 +13,7 @@ use rustix::io::Errno;
 
 use crate::connection::{self, Connection, Sockets};
 use crate::failure::Failure;
+use crate::filler::Filler;
 use crate::options::{Options, Shard};
 use crate::tally::Tally;
 use crate::workload::Workload;
@@ -28,6 +31,7 @@ pub struct Driver<'a> {
     shard: &'a Shard,
     sockets: &'a Sockets,
     workload: Workload,
+    filler: Option<Filler<'a>>,
     connections: Vec<Connection<'a>>,
     /// One entry for each connection, then one for each subscriber.
     interests: Vec<PollFd<'a>>,
@@ -38,6 +42,8 @@ pub struct Driver<'a> {
     sent: u64,
     tally: Tally,
     start: Instant,
+    /// When to stop sending.
+    end: Duration,
 }
 
 impl<'a> Driver<'a> {
@@ -47,35 +53,48 @@ impl<'a> Driver<'a> {
         sockets: &'a Sockets,
     ) -> Result<Self, Failure> {
         let all = sockets.clients.iter().chain(&sockets.subscribers);
+        let mut filler = None;
+        if let (Some(socket), Some(template)) = (&sockets.filler, &options.fill_beside) {
+            let workload = Workload::new(slice::from_ref(template), true, options, shard)?;
+            filler = Some(Filler::new(socket, workload));
+        }
         Ok(Self {
             options,
             shard,
             sockets,
-            workload: Workload::new(options, shard)?,
+            workload: Workload::new(&options.commands, options.fill, options, shard)?,
+            filler,
             connections: sockets.clients.iter().map(Connection::new).collect(),
             interests: all.map(|socket| PollFd::new(socket, PollFlags::IN)).collect(),
             outgoing: Vec::new(),
             incoming: vec![0; RECEIVE_BUFFER],
             turn: 0,
             sent: 0,
-            tally: Tally::new(),
+            tally: Tally::new(options.timeline),
             start: Instant::now(),
+            end: options.seconds,
         })
     }
 
-    pub async fn run(mut self) -> Result<Tally, Failure> {
-        let deadline = self.options.seconds + self.options.timeout;
+    pub async fn run(mut self, interrupted: &AtomicBool) -> Result<Tally, Failure> {
         let mut waited = Duration::ZERO;
         for index in 0..self.connections.len() {
             self.refill(index)?;
         }
         loop {
+            if interrupted.load(Ordering::Relaxed) {
+                self.end = self.end.min(self.start.elapsed());
+            }
+            if let Some(filler) = &mut self.filler {
+                filler.advance(&mut self.incoming)?;
+            }
             self.send_due()?;
             let next_due = self.next_due();
             if next_due.is_none() && self.unanswered() == 0 {
                 break;
             }
             let now = self.start.elapsed();
+            let deadline = self.end + self.options.timeout;
             if now > deadline {
                 return Err(Failure::Unanswered(self.unanswered()));
             }
@@ -90,7 +109,7 @@ impl<'a> Driver<'a> {
         self.tally.elapsed = self.start.elapsed();
         if self.options.rate.is_some() {
             // The schedule covers the whole run, though its last request is due before the end.
-            self.tally.elapsed = self.tally.elapsed.max(self.options.seconds);
+            self.tally.elapsed = self.tally.elapsed.max(self.end);
         }
         self.tally.cpu_share = (self.start.elapsed() - waited).div_duration_f64(self.tally.elapsed);
         Ok(self.tally)
@@ -105,7 +124,7 @@ impl<'a> Driver<'a> {
     fn next_due(&self) -> Option<Duration> {
         let position = self.sent * self.shard.count + self.shard.index;
         let due = Duration::from_secs(position) / self.options.rate?;
-        (due < self.options.seconds).then_some(due)
+        (due < self.end).then_some(due)
     }
 
     fn send_due(&mut self) -> Result<(), Failure> {
@@ -123,7 +142,7 @@ impl<'a> Driver<'a> {
     fn refill(&mut self, index: usize) -> Result<(), Failure> {
         if self.options.rate.is_none() && self.connections[index].is_idle() {
             let now = self.start.elapsed();
-            if now < self.options.seconds {
+            if now < self.end {
                 self.send(index, self.options.pipeline, now)?;
             }
         }
@@ -143,8 +162,8 @@ impl<'a> Driver<'a> {
 
     /// Waits no longer than `limit`, and marks the sockets that are ready.
     async fn wait(&mut self, mut limit: Duration) -> Result<(), Failure> {
-        if self.unanswered() == 0 && self.sockets.subscribers.is_empty() && limit > 2 * TIMER_SLACK
-        {
+        let only_clients = self.sockets.subscribers.is_empty() && self.filler.is_none();
+        if self.unanswered() == 0 && only_clients && limit > 2 * TIMER_SLACK {
             glommio::timer::sleep(limit - TIMER_SLACK).await;
             limit = Duration::ZERO;
         }
@@ -161,7 +180,7 @@ impl<'a> Driver<'a> {
         let interests = &self.interests[self.connections.len()..];
         for (socket, interest) in self.sockets.subscribers.iter().zip(interests) {
             let mut has_more = !interest.revents().is_empty();
-            while has_more && self.start.elapsed() < self.options.seconds + self.options.timeout {
+            while has_more && self.start.elapsed() < self.end + self.options.timeout {
                 let received = connection::receive(socket, &mut self.incoming)?.len();
                 self.tally.subscriber_bytes += received as u64;
                 has_more = received == RECEIVE_BUFFER;

@@ -30,6 +30,8 @@ pub enum Failure {
     Unsolicited,
     #[error("{0} requests were still unanswered after --timeout")]
     Unanswered(u64),
+    #[error("the server refused a request of --fill-beside: {0}")]
+    Filler(String),
     #[error("--fill did not finish within --seconds")]
     FillUnfinished,
 }

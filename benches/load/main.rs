@@ -6,16 +6,20 @@
 mod connection;
 mod driver;
 mod failure;
+mod filler;
 mod options;
 mod replies;
 mod tally;
 mod template;
+mod timeline;
 mod workload;
 
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use glommio::{LocalExecutorBuilder, Placement};
+use signal_hook::consts::SIGINT;
 
 use crate::connection::Sockets;
 use crate::driver::Driver;
@@ -49,6 +53,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Arc<Options>) -> Result<Tally, Failure> {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(SIGINT, Arc::clone(&interrupted))?;
+
     // Every connection is open, and every subscriber listening, before the first request goes out.
     let shards = options.shards()?;
     let sockets: Result<Vec<_>, _> =
@@ -57,12 +64,14 @@ fn run(options: Arc<Options>) -> Result<Tally, Failure> {
     let mut threads = Vec::new();
     for (shard, sockets) in shards.into_iter().zip(sockets?) {
         let options = Arc::clone(&options);
-        let thread = executor(&shard)
-            .spawn(move || async move { Driver::new(&options, &shard, &sockets)?.run().await });
+        let interrupted = Arc::clone(&interrupted);
+        let thread = executor(&shard).spawn(move || async move {
+            Driver::new(&options, &shard, &sockets)?.run(&interrupted).await
+        });
         threads.push(thread.map_err(Failure::executor)?);
     }
 
-    let mut total = Tally::new();
+    let mut total = Tally::new(options.timeline);
     for thread in threads {
         total.add(thread.join().map_err(Failure::executor)??);
     }

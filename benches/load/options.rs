@@ -16,7 +16,8 @@ Templates:
     {A-B}    a random number from A to B, padded with zeros to the width of B. Servers refuse
              padded integers, so give an index or offset bounds of one width: {100-999}
     {same}   the previous number again
-    {value}  --size bytes
+    {value}  --size bytes, all alike
+    {text}   --size letters and digits, which do not compress
 
 Output, one line of JSON:
     requests, seconds, requests_per_second
@@ -29,6 +30,8 @@ Output, one line of JSON:
              what the subscribers received
     cpu_share
              the part of the run that the busiest thread spent working rather than waiting
+    timeline_us
+             under --timeline, the worst latency among the requests due in each interval
 
 Examples:
   cargo bench --bench load -- --port 7000 --command 'SET key:{key} {value}' --fill --pipeline 64
@@ -68,7 +71,13 @@ pub struct Options {
     /// Send every template once for each {key} in turn, then stop
     #[arg(long)]
     pub fill: bool,
-    /// How long to send. A fill that needs longer fails
+    /// Open loop: meanwhile send this once for each {key}, untimed, as fast as it is answered
+    #[arg(long, value_name = "TEMPLATE", requires_all = ["rate", "cpus"])]
+    pub fill_beside: Option<String>,
+    /// Report the worst latency in each interval of this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeline: Option<Duration>,
+    /// How long to send; SIGINT ends it sooner. A fill that needs longer fails
     #[arg(long, default_value = "5", default_value_if("fill", "true", "600"), value_parser = seconds)]
     pub seconds: Duration,
     /// Seconds to wait for a connection, and for the last replies

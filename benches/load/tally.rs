@@ -5,6 +5,7 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 
 use crate::replies::ReplyCounts;
+use crate::timeline::Timeline;
 
 pub struct Tally {
     /// Requests that were answered.
@@ -14,10 +15,11 @@ pub struct Tally {
     pub elapsed: Duration,
     pub cpu_share: f64,
     latency_ns: Histogram<u64>,
+    timeline: Option<Timeline>,
 }
 
 impl Tally {
-    pub fn new() -> Self {
+    pub fn new(timeline_interval: Option<Duration>) -> Self {
         Self {
             requests: 0,
             replies: ReplyCounts::default(),
@@ -25,12 +27,16 @@ impl Tally {
             elapsed: Duration::ZERO,
             cpu_share: 0.0,
             latency_ns: Histogram::new_with_max(u64::MAX, 3).expect("the bounds are valid"),
+            timeline: timeline_interval.map(Timeline::new),
         }
     }
 
-    pub fn record(&mut self, requests: u64, latency: Duration) {
+    pub fn record(&mut self, requests: u64, due: Duration, latency: Duration) {
         self.requests += requests;
         self.latency_ns.saturating_record_n(latency.as_nanos() as u64, requests);
+        if let Some(timeline) = &mut self.timeline {
+            timeline.record(due, latency);
+        }
     }
 
     pub fn add(&mut self, other: Self) {
@@ -42,11 +48,15 @@ impl Tally {
         self.elapsed = self.elapsed.max(other.elapsed);
         self.cpu_share = self.cpu_share.max(other.cpu_share);
         self.latency_ns += other.latency_ns;
+        if let (Some(ours), Some(theirs)) = (&mut self.timeline, &other.timeline) {
+            ours.add(theirs);
+        }
     }
 
     pub fn to_json(&self) -> String {
         let seconds = self.elapsed.as_secs_f64();
         let micros = |quantile| self.latency_ns.value_at_quantile(quantile) as f64 / 1e3;
+        let timeline = self.timeline.as_ref().map(Timeline::micros).unwrap_or_default();
         let fields = [
             format!(r#""requests":{}"#, self.requests),
             format!(r#""seconds":{seconds:.6}"#),
@@ -59,6 +69,7 @@ impl Tally {
             format!(r#""nils":{}"#, self.replies.nils),
             format!(r#""subscriber_bytes":{}"#, self.subscriber_bytes),
             format!(r#""cpu_share":{:.3}"#, self.cpu_share),
+            format!(r#""timeline_us":{timeline:?}"#),
         ];
         format!("{{{}}}", fields.join(","))
     }

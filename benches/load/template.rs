@@ -24,7 +24,9 @@ pub enum BadTemplate {
     Empty,
     #[error("`{0}` has a `{{` without a `}}`")]
     Unclosed(String),
-    #[error("`{{{0}}}` is not one of {{key}}, {{value}}, {{same}}, or {{A-B}} with A at most B")]
+    #[error(
+        "`{{{0}}}` is not one of {{key}}, {{value}}, {{text}}, {{same}}, or {{A-B}} with A at most B"
+    )]
     Unknown(String),
     #[error("{{same}} needs a number before it")]
     NothingToRepeat,
@@ -90,6 +92,9 @@ impl Template {
             let start = argument.len();
             if name == "value" {
                 argument.resize(start + value_size, b'v');
+            } else if name == "text" {
+                let mut random = fastrand::Rng::with_seed(0);
+                argument.resize_with(start + value_size, || random.alphanumeric() as u8);
             } else {
                 let (number, width) = self.number_named(name)?;
                 argument.resize(start + width, b'0');

@@ -14,13 +14,18 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn new(options: &Options, shard: &Shard) -> Result<Self, BadTemplate> {
+    pub fn new(
+        commands: &[String],
+        fill: bool,
+        options: &Options,
+        shard: &Shard,
+    ) -> Result<Self, BadTemplate> {
         let parse = |text: &String| Template::parse(text, options.size as usize);
         Ok(Self {
-            templates: options.commands.iter().map(parse).collect::<Result<_, _>>()?,
+            templates: commands.iter().map(parse).collect::<Result<_, _>>()?,
             keys: options.keys,
             random: fastrand::Rng::with_seed(options.seed ^ (shard.index << 32)),
-            unfilled: options.fill.then(|| shard.part_of(options.keys)),
+            unfilled: fill.then(|| shard.part_of(options.keys)),
         })
     }
 

@@ -1,24 +1,31 @@
-"""Results as an SVG bar chart: three bars a scenario, scaled to the better peer.
+"""Results as SVG bar charts: three bars a scenario, scaled to the better peer.
 
 Scenarios differ by orders of magnitude, so bars show ratios and their labels the measured figures.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from html import escape
-from itertools import groupby
 
+from .groups import HEADLINE, TITLES
 from .programs import RINGKV, SERVERS
-from .report import CLIENT_LIMITED, headline
-from .results import LoadResult, Result, Results
+from .report import CLIENT_LIMITED, headline, times
+from .results import Result, Results
+from .svg import (
+    BOLD,
+    COLOURS,
+    COLUMN_WIDTH,
+    FAINT,
+    HEADER,
+    RIGHT,
+    RULE,
+    box,
+    column_left,
+    page,
+    text,
+)
 
-COLOURS = dict(zip(SERVERS, ("#0b6bcb", "#e08a3c", "#9aa5b1"), strict=True))
-INK, FAINT, RULE = "#1f2933", "#616e7c", "#d9dee3"
-MARGIN, HEADER, FOOTER = 24, 92, 58
-COLUMN_WIDTH, NAME_WIDTH, PLOT_WIDTH, COLUMN_GAP = 620, 160, 330, 40
-BAR, ROW, HEADING = 11, 44, 34
-# Rows in one column, before a second is started.
-TALL = 20
+NAME_WIDTH, PLOT_WIDTH = 142, 175
+BAR, ROW, HEADING = 12, 46, 36
 # Bars are cut off here, so that one outlier does not flatten the others.
 LONGEST_RATIO = 6.0
 
@@ -26,93 +33,77 @@ LONGEST_RATIO = 6.0
 @dataclass(frozen=True)
 class Panel:
     title: str
-    rows: list[Result]
+    # By label.
+    rows: dict[str, Result]
 
     @property
     def height(self) -> int:
         return HEADING + ROW * len(self.rows)
 
 
-def text(x: float, y: float, content: str, size: int, fill: str = INK, style: str = "") -> str:
-    place = f'x="{x:.1f}" y="{y:.1f}" font-size="{size}" fill="{fill}"'
-    return f"<text {place} {style}>{escape(content)}</text>"
-
-
-def box(x: float, y: float, width: float, height: float, fill: str) -> str:
-    return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}" fill="{fill}"/>'
-
-
-def title_of(result: Result) -> str:
-    if not isinstance(result, LoadResult):
-        return f"{result.scenario.group}: resident bytes each"
-    unit = "requests a second" if result.scenario.saturates else "p99"
-    return f"{result.scenario.group}: {unit}"
-
-
-def columns_of(results: Sequence[Result]) -> list[list[Panel]]:
-    panels = [Panel(title, list(rows)) for title, rows in groupby(results, title_of)]
-    if len(results) <= TALL or len(panels) == 1:
-        return [panels]
-    splits = [[panels[:cut], panels[cut:]] for cut in range(1, len(panels))]
-    return min(splits, key=tallest)
-
-
 def tallest(columns: list[list[Panel]]) -> int:
     return max(sum(panel.height for panel in column) for column in columns)
 
 
-def draw_row(result: Result, left: float, top: float, scale: float) -> Iterator[str]:
+def length(result: Result, server: str) -> float:
+    """The server's figure over the better peer's."""
+    ratio = result.ratio(server)
+    return min(ratio if result.more_is_better else 1 / ratio, LONGEST_RATIO)
+
+
+def draw_row(label: str, result: Result, left: float, top: float, scale: float) -> Iterator[str]:
     baseline = top + 1.5 * BAR + 4
     plot = left + NAME_WIDTH
-    yield text(left, baseline, result.scenario.name.partition("/")[2], 12)
+    yield text(left, baseline, label, 12)
     for index, server in enumerate(SERVERS):
         y = top + index * BAR
-        length = scale * min(result.ratio(server), LONGEST_RATIO)
-        yield box(plot, y, length, BAR - 1, COLOURS[server])
-        # Past the line of the better peer, so that the two never cross.
-        yield text(plot + max(length, scale) + 5, y + BAR - 2, headline(result, server), 10, FAINT)
-    style = 'font-weight="bold" text-anchor="end"'
-    yield text(left + COLUMN_WIDTH, baseline, f"{result.ratio():.2f}x", 13, COLOURS[RINGKV], style)
+        width = scale * length(result, server)
+        yield box(plot, y, width, BAR - 1, COLOURS[server])
+        yield text(plot + width + 5, y + BAR - 2, headline(result, server), 11, FAINT)
+    ratio = times(result.ratio())
+    yield text(left + COLUMN_WIDTH, baseline, ratio, 13, COLOURS[RINGKV], f"{BOLD} {RIGHT}")
 
 
-def draw_panel(panel: Panel, left: float, top: float, scale: float) -> Iterator[str]:
-    yield text(left, top + 14, panel.title, 13, style='font-weight="bold"')
+def draw_panel(panel: Panel, left: float, top: float) -> Iterator[str]:
+    longest = max(length(row, server) for row in panel.rows.values() for server in SERVERS)
+    yield text(left, top + 14, panel.title, 13, style=BOLD)
     yield box(left, top + 21, COLUMN_WIDTH, 1, RULE)
-    for index, result in enumerate(panel.rows):
-        yield from draw_row(result, left, top + HEADING - 4 + index * ROW, scale)
-    yield box(left + NAME_WIDTH + scale, top + 26, 1, ROW * len(panel.rows) - 4, FAINT)
+    for index, (label, result) in enumerate(panel.rows.items()):
+        row_top = top + HEADING - 6 + index * ROW
+        yield from draw_row(label, result, left, row_top, PLOT_WIDTH / longest)
 
 
-def draw_frame(facts: dict[str, str], height: int) -> Iterator[str]:
-    yield text(MARGIN, 34, "ringkv, Redis and Valkey", 19, style='font-weight="bold"')
-    yield text(MARGIN, 54, "Longer is better. The vertical line is the better peer.", 12, FAINT)
-    for index, server in enumerate(SERVERS):
-        x = MARGIN + index * 130
-        yield box(x, 66, 11, 11, COLOURS[server])
-        yield text(x + 16, 76, f"{server} {facts[server]}", 12)
-    notes = (
-        f"{facts['Machine']}; {facts['Pinning']}; {facts['Rounds']}.",
-        f"{CLIENT_LIMITED} The client was the limit. Bars stop at {LONGEST_RATIO:g}x.",
-    )
-    for index, note in enumerate(notes):
-        yield text(MARGIN, height - 34 + 15 * index, note, 10, FAINT)
-
-
-def svg(results: Results) -> str:
-    rows: list[Result] = [*results.loads, *results.memory]
-    columns = columns_of(rows)
-    scale = PLOT_WIDTH / min(max([1, *(row.ratio() for row in rows)]), LONGEST_RATIO)
-    width = 2 * MARGIN + len(columns) * (COLUMN_WIDTH + COLUMN_GAP) - COLUMN_GAP
-    height = HEADER + tallest(columns) + FOOTER
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif">',
-        box(0, 0, width, height, "#ffffff"),
-        *draw_frame(results.facts, height),
-    ]
+def draw(panels: list[Panel], facts: dict[str, str]) -> str | None:
+    panels = [panel for panel in panels if panel.rows]
+    if not panels:
+        return None
+    splits = [[panels[:cut], panels[cut:]] for cut in range(len(panels), 0, -1)]
+    columns = min(splits, key=tallest)
+    body: list[str] = []
     for index, column in enumerate(columns):
         top = HEADER
         for panel in column:
-            parts += draw_panel(panel, MARGIN + index * (COLUMN_WIDTH + COLUMN_GAP), top, scale)
+            body += draw_panel(panel, column_left(index), top)
             top += panel.height
-    return "\n".join([*parts, "</svg>", ""])
+    footnote = f"Rates are {facts['Rounds']}. Bars stop at {LONGEST_RATIO:g}x."
+    if any(CLIENT_LIMITED in part for part in body):
+        footnote += f" {CLIENT_LIMITED} The client was the limit."
+    subtitle = "The figure on the right is ringkv's lead over the better peer."
+    return page(("ringkv, Redis and Valkey", subtitle, footnote), facts, tallest(columns), body)
+
+
+def everything(results: Results) -> str | None:
+    panels = [
+        Panel(TITLES[group], {row.scenario.case: row for row in rows})
+        for group, rows in results.by_group().items()
+    ]
+    return draw(panels, results.facts)
+
+
+def highlights(results: Results) -> str | None:
+    measured = results.rows
+    panels = [
+        Panel(title, {label: measured[name] for label, name in rows.items() if name in measured})
+        for title, rows in HEADLINE.items()
+    ]
+    return draw(panels, results.facts)

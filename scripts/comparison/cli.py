@@ -8,25 +8,29 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from . import chart, machine, programs, report, schedule
+from . import machine, programs, publish, schedule, store
 from .model import CompareError, Load, Scenario
 from .results import Results
 from .runners import Runner
 from .scenarios import SCENARIOS
 
 DESCRIPTION = """\
-Measures ringkv beside Redis and Valkey, and writes results.md, results.json and results.svg.
+Measures ringkv beside Redis and Valkey, and writes results.json, results.md and SVG charts.
 
-The servers take turns on one CPU, with the load on another; each figure is the median of its
-rounds. With four cores or more, the `dedicated` group also compares ringkv's network cores with
-the peers' io-threads. Run under taskset to choose the CPUs."""
+The servers take turns on one CPU, with the load on another; each rate is the median of its
+rounds, and events such as a save are measured once. With four cores or more, the `dedicated` group
+also compares ringkv's network cores with the peers' io-threads. Run under taskset to choose the
+CPUs. At full size it needs about 8 GiB of memory."""
 
 EPILOG = """\
 examples:
-  scripts/compare                           everything, which takes several minutes
+  scripts/compare                           everything, which takes about a quarter of an hour
   scripts/compare --only strings memory     two groups
   scripts/compare --only '*/big-*' --list   what a pattern selects
   scripts/compare --only strings/get-p16 --rounds 5 --seconds 2
+  scripts/compare --scale 0.01 --rounds 1   a quick check that everything runs
+  scripts/compare --only pauses --update    measure one group again, and keep the others
+  scripts/compare --redraw --publish        put the last results into docs/
 
 environment:
   REDIS_BIN, VALKEY_BIN   folders with the peers' programs; without them, scripts/install-peers
@@ -59,6 +63,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--list", action="store_true", help="list the scenarios instead of running them")
     add("--rounds", type=int, default=3, help="runs of each server (default: %(default)s)")
     add("--seconds", type=float, default=0.5, help="length of a run (default: %(default)s)")
+    add("--scale", type=float, default=1, help="shrink the data sets to this share of their size")
+    add("--update", action="store_true", help="keep the other rows of the results in --out")
+    add("--redraw", action="store_true", help="measure nothing; rewrite the files in --out")
+    add("--publish", action="store_true", help="write the tables and charts to docs/ as well")
     add("--ringkv", type=executable, metavar="PATH", help="use this server; do not build it")
     add("--generator", type=executable, metavar="PATH", help="use this build of benches/load")
     add(
@@ -73,6 +81,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rounds must be at least 1")
     if not 0.01 <= arguments.seconds <= 3600:
         parser.error("--seconds must be from 0.01 to 3600")
+    if not 0.001 <= arguments.scale <= 1:
+        parser.error("--scale must be from 0.001 to 1")
     return arguments
 
 
@@ -91,18 +101,17 @@ def select(patterns: Sequence[str]) -> list[Scenario]:
 
 def describe(scenario: Scenario) -> str:
     if not isinstance(scenario, Load):
-        return f"{scenario.dataset.keys:,} times {scenario.dataset.fill}"
+        return scenario.about or f"{scenario.dataset.keys:,} times {scenario.dataset.fill}"
     pace = f"{scenario.rate:,} a second" if scenario.rate else f"pipeline {scenario.pipeline}"
-    details = [f"connections {scenario.connections}", pace, " ".join(scenario.ringkv_flags)]
+    flags = " ".join(scenario.flags + scenario.ringkv_flags)
+    details = [f"connections {scenario.connections}", pace, flags]
     return f"{scenario.commands}  ({', '.join(filter(None, details))})"
 
 
-def write(results: Results, folder: Path) -> None:
-    results.loads.sort(key=lambda result: SCENARIOS.index(result.scenario))
-    results.memory.sort(key=lambda result: SCENARIOS.index(result.scenario))
-    for suffix, render in ("json", report.raw_json), ("md", report.markdown), ("svg", chart.svg):
-        (folder / f"results.{suffix}").write_text(render(results), encoding="utf-8")
-    print(f"Wrote results.md, results.json and results.svg to {folder}", file=sys.stderr)
+def write(results: Results, arguments: argparse.Namespace) -> None:
+    publish.write_results(results, arguments.out)
+    if arguments.publish:
+        publish.publish(results, programs.ROOT / "docs")
 
 
 def compare(scenarios: list[Scenario], arguments: argparse.Namespace) -> None:
@@ -115,15 +124,19 @@ def compare(scenarios: list[Scenario], arguments: argparse.Namespace) -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     found = programs.prepare(arguments.ringkv, arguments.generator)
     rounds = f"medians of {arguments.rounds} runs of {arguments.seconds:g} s"
-    results = Results({**machine.describe(layouts), **found.versions(), "Rounds": rounds})
+    facts = {**machine.describe(layouts), **found.versions(), "Rounds": rounds}
+    if arguments.scale != 1:
+        facts["Scale"] = f"data sets at {arguments.scale:g} of their stated size"
+    earlier = arguments.out / "results.json"
+    adding = arguments.update and earlier.exists()
+    results = store.resume(earlier, facts) if adding else Results(facts, SCENARIOS)
+    runner = Runner(found, arguments.seconds, arguments.scale)
     try:
-        schedule.run(
-            scenarios, Runner(found, arguments.seconds), layouts, arguments.rounds, results
-        )
+        schedule.run(scenarios, runner, layouts, arguments.rounds, results)
     finally:
-        write(results, arguments.out)
-    if results.failures:
-        raise CompareError(f"these scenarios failed: {', '.join(results.failures)}")
+        write(results, arguments)
+    if failed := [scenario.name for scenario in scenarios if scenario.name in results.failures]:
+        raise CompareError(f"these scenarios failed: {', '.join(failed)}")
 
 
 def main() -> int:
@@ -135,6 +148,8 @@ def main() -> int:
         scenarios = select(arguments.only)
         if arguments.list:
             print("\n".join(f"{row.name:28} {describe(row)}" for row in scenarios))
+        elif arguments.redraw:
+            write(store.read(arguments.out / "results.json"), arguments)
         else:
             compare(scenarios, arguments)
     except (CompareError, OSError) as error:

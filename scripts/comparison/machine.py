@@ -3,7 +3,8 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,17 @@ def cpu_list(cpus: Iterable[int]) -> str:
 def pinned(cpus: Iterable[int]) -> list[str]:
     """The prefix that confines a command to `cpus`."""
     return ["taskset", "--cpu-list", cpu_list(cpus)]
+
+
+@contextmanager
+def confined(cpus: Iterable[int]) -> Iterator[None]:
+    """Keeps this script on `cpus`."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cpus)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
 def usable_cpus() -> list[int]:

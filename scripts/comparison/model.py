@@ -3,8 +3,16 @@
 Commands are templates in the load generator's syntax; its --help describes them.
 """
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
 from enum import Enum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .subject import Subject
+
+# Commands as words, which are sent as they stand.
+Commands = tuple[tuple[str, ...], ...]
 
 
 class CompareError(Exception):
@@ -23,6 +31,17 @@ class Dataset:
     fill: str
     keys: int
     size: int = 32
+    _: KW_ONLY
+    # Sent before the fill.
+    setup: Commands = ()
+    # Filled afterwards.
+    extras: tuple["Dataset", ...] = ()
+    # Never scaled, because its scenarios name positions in it.
+    fixed: bool = False
+
+    def scaled(self, scale: float) -> "Dataset":
+        keys = self.keys if self.fixed else max(1, round(self.keys * scale))
+        return replace(self, keys=keys, extras=tuple(part.scaled(scale) for part in self.extras))
 
 
 @dataclass(frozen=True)
@@ -32,6 +51,10 @@ class Scenario:
     name: str
     dataset: Dataset
     _: KW_ONLY
+    # The row's label in tables, where its name does not say enough.
+    about: str = ""
+    # Given to every server.
+    flags: tuple[str, ...] = ()
     # Given to ringkv alone; the peers run as usual.
     ringkv_flags: tuple[str, ...] = ()
     # Gives each server several CPUs: network cores for ringkv, io-threads for the peers.
@@ -40,6 +63,14 @@ class Scenario:
     @property
     def group(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def case(self) -> str:
+        return self.name.partition("/")[2]
+
+    @property
+    def label(self) -> str:
+        return self.about or self.case
 
 
 @dataclass(frozen=True)
@@ -60,6 +91,11 @@ class Load(Scenario):
     client: Client = Client.GENERATOR
     # Otherwise a nil fails the row: it would be timing misses by mistake.
     expects_nils: bool = False
+    # For work that recurs too seldom to show in a short run.
+    least_seconds: float = 0
+    # For requests that use the data up: a run sends these to restore it, then one request for
+    # each {key}, however long that takes.
+    rewind: Commands = ()
 
     @property
     def saturates(self) -> bool:
@@ -67,10 +103,36 @@ class Load(Scenario):
         return self.rate is None and self.connections * self.pipeline > 1
 
 
-@dataclass(frozen=True)
-class Memory(Scenario):
-    """How much a fresh server's resident memory grows for each {key} of the fill."""
+@dataclass
+class Reading:
+    """What a procedure found. A figure's name ends in its unit: us, bytes, ratio or share."""
 
+    figures: dict[str, float]
+    # The worst latency in each interval.
+    timeline_us: list[int] = field(default_factory=list)
+    # The wait was cut short, so the figures are lower bounds.
+    gave_up: bool = False
+
+
+Procedure = Callable[["Subject"], Reading]
+
+
+@dataclass(frozen=True)
+class Trial(Scenario):
+    """A figure from a procedure that runs once. Rows with equal procedures share that run."""
+
+    procedure: Procedure
+    # Less is better, except of a share.
+    figure: str
     _: KW_ONLY
-    # The most bytes that count as success.
-    target: int | None = None
+    # The least ratio to the better peer, or to `rival`, that counts as success.
+    target: float | None = None
+    rival: str | None = None
+    # The most that counts as success, by figure.
+    limits: dict[str, float] = field(default_factory=dict)
+    # Shown in brackets after the figure.
+    aside: str | None = None
+    # It mostly waits, so the servers go through it at the same time.
+    together: bool = False
+    # It leaves the server fit for nothing else.
+    spoils: bool = False

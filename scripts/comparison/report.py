@@ -1,14 +1,15 @@
-"""Results as text: progress lines, Markdown tables and raw JSON."""
+"""Results as text: progress lines and Markdown tables."""
 
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from textwrap import indent
 
+from .groups import TITLES
 from .programs import RINGKV, SERVERS
-from .results import SATURATED, LoadResult, MemoryResult, Result, Results
+from .results import SATURATED, LoadResult, Result, Results, TrialResult
 
 CLIENT_LIMITED = "†"
+# What a limit is called when it is not on the row's own figure.
+LIMIT_NAMES = {"p99_us": "p99 ", "slice_us": "slice "}
 
 
 def figure(value: float | None) -> str:
@@ -24,43 +25,97 @@ def rate(value: float) -> str:
     return f"{figure(value / 1e3)}k" if value >= 1e3 else figure(value)
 
 
+def duration(micros: float) -> str:
+    if micros >= 999_500:
+        return f"{figure(micros / 1e6)} s"
+    return f"{figure(micros / 1e3)} ms" if micros >= 999.5 else f"{figure(micros)} µs"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x"
+
+
+def quantity(name: str, value: float) -> str:
+    """A reading's figure, in the unit that its name ends with."""
+    match name.rpartition("_")[2]:
+        case "us":
+            return duration(value)
+        case "bytes":
+            return f"{figure(value / 2**20)} MiB" if value >= 2**16 else f"{figure(value)} B"
+        case "share":
+            return f"{value:.1%}"
+        case _:
+            return f"{value:.2f}"
+
+
 def headline(result: Result, server: str) -> str:
     """The figure that the row is judged by."""
-    if isinstance(result, MemoryResult):
-        return f"{result.bytes_each[server]:.1f} B"
+    if isinstance(result, TrialResult):
+        bound = "over " if result.readings[server].gave_up else ""
+        return bound + quantity(result.scenario.figure, result.figure(server))
     sample = result.median(server)
     if not result.scenario.saturates:
-        return f"{figure(sample.p99_us)} µs"
+        return duration(sample.p99_us)
     mark = CLIENT_LIMITED if result.client_limited(server) else ""
-    return rate(sample.requests_per_second) + mark
+    return f"{rate(sample.requests_per_second)}/s{mark}"
+
+
+def cell(result: Result, server: str) -> str:
+    if isinstance(result, TrialResult):
+        if result.is_pause:
+            names = ("p99_us", "p999_us", "max_us")
+            return " / ".join(figure(round(result.figure(server, name)) / 1e3) for name in names)
+        if aside := result.scenario.aside:
+            return f"{headline(result, server)} ({quantity(aside, result.figure(server, aside))})"
+    return headline(result, server)
 
 
 def verdict(result: Result) -> str:
-    target = result.scenario.target
-    if target is None:
-        return ""
-    goal = f"{target:g}x" if isinstance(result, LoadResult) else f"{target} B"
-    return f"{goal} {'met' if result.meets_target() else 'MISSED'}"
+    goals = {}
+    trial = result if isinstance(result, TrialResult) else None
+    if result.scenario.target is not None:
+        rival = f" {trial.scenario.rival}" if trial and trial.scenario.rival else ""
+        goals[f"{result.scenario.target:g}x{rival}"] = result.meets_target()
+    if trial:
+        for name, limit in trial.scenario.limits.items():
+            goal = f"{LIMIT_NAMES.get(name, '')}≤ {quantity(name, limit)}"
+            goals[goal] = trial.figure(RINGKV, name) <= limit
+    return "; ".join(f"{goal} {'met' if met else '**missed**'}" for goal, met in goals.items())
 
 
 def summary(result: Result) -> str:
-    figures = "  ".join(f"{server} {headline(result, server):7}" for server in SERVERS)
-    return f"{figures}  {result.ratio():.2f}x  {verdict(result)}"
+    figures = "  ".join(f"{server} {cell(result, server):9}" for server in SERVERS)
+    return f"{figures}  {times(result.ratio())}  {verdict(result)}"
 
 
-def table(title: str, note: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
-    """A section with a table, or nothing when there are no rows."""
-    body = list(rows)
-    if not body:
-        return []
-    rule = ["---"] + ["--:"] * (len(header) - 1)
-    lines = [f"| {' | '.join(cells)} |" for cells in (header, rule, *body)]
-    return [f"## {title}", "", note, "", *lines, ""]
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    rule = ["---" if name in (header[0], "Target") else "--:" for name in header]
+    return [f"| {' | '.join(cells)} |" for cells in (header, rule, *rows)]
 
 
 def standings(result: Result) -> list[str]:
-    figures = [headline(result, server) for server in SERVERS]
-    return [result.scenario.name, *figures, f"{result.ratio():.2f}x", verdict(result)]
+    figures = [cell(result, server) for server in SERVERS]
+    if isinstance(result, TrialResult) and result.is_pause:
+        figures.append(duration(result.figure(RINGKV, "slice_us")))
+    return [result.scenario.label, *figures, times(result.ratio()), verdict(result)]
+
+
+def group_table(rows: Sequence[Result]) -> list[str]:
+    header = ["Case", *SERVERS, "Lead", "Target"]
+    if isinstance(rows[0], TrialResult) and rows[0].is_pause:
+        header = ["p99 / p99.9 / max, in ms", *SERVERS, "Longest slice", "Lead at p99.9", "Target"]
+    return table(header, map(standings, rows))
+
+
+def setting(results: Results) -> list[str]:
+    facts = {label: fact for label, fact in results.facts.items() if label not in SERVERS}
+    facts["Versions"] = ", ".join(f"{server} {results.facts[server]}" for server in SERVERS)
+    facts["Rounds"] += "; events and memory are measured once"
+    facts["Lead"] = "how many times better ringkv is than the better peer, or than the one named"
+    facts[CLIENT_LIMITED] = f"the client was the limit; the server was under {SATURATED:.0%} busy"
+    if results.failures:
+        facts["Failed"] = ", ".join(results.failures)
+    return [f"- {label}: {fact}" for label, fact in facts.items()]
 
 
 def costs(result: LoadResult) -> list[str]:
@@ -75,50 +130,25 @@ def percentiles(result: LoadResult) -> list[str]:
 
 
 def markdown(results: Results) -> str:
-    columns = ["Scenario", *SERVERS]
-    judged = [*columns, "Ratio", "Target"]
-    lines = ["# ringkv, Redis and Valkey", ""]
-    lines += [*(f"- {label}: {fact}" for label, fact in results.facts.items()), ""]
-    if results.failures:
-        lines += ["## Failed", ""]
-        for name, reason in results.failures.items():
-            lines += [f"{name}:", "", indent(reason, "    "), ""]
-    lines += table(
-        "Requests a second",
-        f"The ratio is ringkv over the faster peer. {CLIENT_LIMITED} The client was the limit: "
-        f"the server was busy for under {SATURATED:.0%} of the run. Other work on the machine "
-        "has the same effect.",
-        judged,
-        (standings(result) for result in results.loads if result.scenario.saturates),
-    )
-    lines += table(
-        "p99 under light load",
-        "The ratio is the better peer over ringkv. A target applies to p50 as well.",
-        judged,
-        (standings(result) for result in results.loads if not result.scenario.saturates),
-    )
-    lines += table(
-        "Resident bytes per key or member",
-        "Growth of the resident set during a fill. The ratio is the leaner peer over ringkv.",
-        judged,
-        map(standings, results.memory),
-    )
-    lines += table(
-        "Server CPU per request",
-        "Nanoseconds, kernel included, over all threads and for ringkv's worker alone.",
-        [*columns, "ringkv-worker"],
-        map(costs, results.loads),
-    )
-    lines += table(
-        "Latency",
-        "p50 / p99 / p99.9 in microseconds. A closed loop times whole pipelines, and an open loop "
-        "counts from when a request was due. redis-benchmark reports no p99.9.",
-        columns,
-        map(percentiles, results.loads),
-    )
+    """The tables that are published, with the reasons for failures and more on the timed loads."""
+    groups = results.by_group()
+    sections = {TITLES[group]: group_table(rows) for group, rows in groups.items()}
+    loads = [row for rows in groups.values() for row in rows if isinstance(row, LoadResult)]
+    if loads:
+        sections["Server CPU per request"] = [
+            "Nanoseconds, kernel included, over all threads and for ringkv's worker alone.",
+            "",
+            *table(["Scenario", *SERVERS, "ringkv-worker"], map(costs, loads)),
+        ]
+        sections["Latency"] = [
+            "p50 / p99 / p99.9 in microseconds. A closed loop times whole pipelines, and an open "
+            "loop counts from when a request was due. redis-benchmark reports no p99.9.",
+            "",
+            *table(["Scenario", *SERVERS], map(percentiles, loads)),
+        ]
+    for name, reason in results.failures.items():
+        sections[f"Failed: {name}"] = [indent(reason, "    ")]
+    lines = ["# ringkv, Redis and Valkey", "", *setting(results), ""]
+    for title, body in sections.items():
+        lines += [f"## {title}", "", *body, ""]
     return "\n".join(lines)
-
-
-def raw_json(results: Results) -> str:
-    """Every round of every scenario, with the scenario's definition."""
-    return json.dumps(asdict(results), indent=1, default=lambda choice: choice.value) + "\n"

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from statistics import median
 
-from .model import Load, Memory
+from .model import Load, Reading, Scenario, Trial
 from .programs import PEERS, RINGKV
 
 # A server that is busy for less of the run than this was waiting for its client.
 SATURATED = 0.9
+# Stands in for a figure of zero in a ratio.
+SMALLEST_FIGURE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class LoadResult:
     scenario: Load
     rounds: dict[str, list[Sample]]
 
+    @property
+    def more_is_better(self) -> bool:
+        return self.scenario.saturates
+
     def median(self, server: str) -> Sample:
         return median_sample(self.rounds[server])
 
@@ -60,7 +66,9 @@ class LoadResult:
         return self.score(server) / max(map(self.score, PEERS))
 
     def client_limited(self, server: str) -> bool:
-        return self.scenario.saturates and self.median(server).server_cpu_share < SATURATED
+        # A server with a log is also idle while it waits for the disk.
+        can_tell = self.scenario.saturates and "--appendonly" not in self.scenario.flags
+        return can_tell and self.median(server).server_cpu_share < SATURATED
 
     def meets_target(self) -> bool:
         target = self.scenario.target or 0
@@ -71,26 +79,57 @@ class LoadResult:
 
 
 @dataclass(frozen=True)
-class MemoryResult:
-    scenario: Memory
-    bytes_each: dict[str, float]
+class TrialResult:
+    scenario: Trial
+    readings: dict[str, Reading]
+
+    @property
+    def more_is_better(self) -> bool:
+        return self.scenario.figure.endswith("_share")
+
+    @property
+    def is_pause(self) -> bool:
+        return self.scenario.figure == "p999_us"
+
+    def figure(self, server: str, name: str | None = None) -> float:
+        return self.readings[server].figures[name or self.scenario.figure]
+
+    def score(self, server: str) -> float:
+        figure = max(self.figure(server), SMALLEST_FIGURE)
+        return figure if self.more_is_better else 1 / figure
 
     def ratio(self, server: str = RINGKV) -> float:
-        return min(self.bytes_each[peer] for peer in PEERS) / self.bytes_each[server]
+        rivals = [self.scenario.rival] if self.scenario.rival else PEERS
+        return self.score(server) / max(map(self.score, rivals))
 
     def meets_target(self) -> bool:
-        target = self.scenario.target
-        return target is None or self.bytes_each[RINGKV] <= target
+        return self.ratio() >= (self.scenario.target or 0)
 
 
-Result = LoadResult | MemoryResult
+Result = LoadResult | TrialResult
 
 
 @dataclass
 class Results:
     # The machine, versions and settings, by label.
     facts: dict[str, str]
-    loads: list[LoadResult] = field(default_factory=list)
-    memory: list[MemoryResult] = field(default_factory=list)
-    # The reason, by scenario name.
+    # Every scenario, in the order of the report.
+    order: Sequence[Scenario]
+    # A scenario's name is in at most one of these two.
+    rows: dict[str, Result] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
+
+    def record(self, result: Result) -> None:
+        self.failures.pop(result.scenario.name, None)
+        self.rows[result.scenario.name] = result
+
+    def fail(self, scenario: Scenario, reason: str) -> None:
+        self.rows.pop(scenario.name, None)
+        self.failures[scenario.name] = reason
+
+    def by_group(self) -> dict[str, list[Result]]:
+        groups: dict[str, list[Result]] = {}
+        for scenario in self.order:
+            if scenario.name in self.rows:
+                groups.setdefault(scenario.group, []).append(self.rows[scenario.name])
+        return groups

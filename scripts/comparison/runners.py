@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+from .control import connected
 from .machine import cpu_list, pinned
-from .model import Client, CompareError, Dataset, Load
+from .model import Client, Commands, CompareError, Dataset, Load
 from .programs import Programs, output_of
 from .results import Sample, Timing
 from .servers import HOST, Server
@@ -20,19 +21,30 @@ GRACE_SECONDS = 60
 TRIAL_PIPELINES = 100
 
 
+def send_all(server: Server, commands: Commands) -> None:
+    with connected(server.port) as control:
+        for words in commands:
+            control.send(*words)
+
+
 @dataclass(frozen=True)
 class Runner:
     programs: Programs
     seconds: float
+    scale: float
 
-    def fill(self, server: Server, dataset: Dataset) -> None:
+    def fill(self, server: Server, dataset: Dataset, seed: int = 1) -> None:
+        send_all(server, dataset.setup)
         # One connection, so that every server is given its elements in the same order.
         pipeline = max(1, min(2048, (4 << 20) // dataset.size))
         flags = {"connections": 1, "pipeline": pipeline, "cpus": server.layout.load_cpus[0]}
-        extra = ["--fill", f"--command={dataset.fill}"]
+        extra = ["--fill", f"--command={dataset.fill}", f"--seed={seed}"]
         self._generate(server, dataset, FILL_SECONDS, flags, extra)
+        for part in dataset.extras:
+            self.fill(server, part)
 
     def sample(self, server: Server, load: Load, seed: int) -> Sample:
+        send_all(server, load.rewind)
         stock = load.client is Client.REDIS_BENCHMARK
         if stock:
             # redis-benchmark counts requests, not seconds.
@@ -60,6 +72,13 @@ class Runner:
             worker_ns_per_request=sum(worker) / timing.requests if worker else None,
         )
 
+    def generator_command(
+        self, server: Server, dataset: Dataset, flags: Mapping[str, object]
+    ) -> list[str]:
+        common = {"host": HOST, "port": server.port, "keys": dataset.keys, "size": dataset.size}
+        arguments = [f"--{name}={value}" for name, value in {**common, **flags}.items()]
+        return [*pinned(server.layout.load_cpus), str(self.programs.generator), *arguments]
+
     def _generator(self, server: Server, load: Load, seed: int) -> Timing:
         flags = {
             "cpus": cpu_list(server.layout.load_cpus),
@@ -69,7 +88,10 @@ class Runner:
             **({"rate": load.rate} if load.rate else {"pipeline": load.pipeline}),
         }
         commands = [f"--command={template}" for template in load.commands.split(" | ")]
-        report = self._generate(server, load.dataset, self.seconds, flags, commands)
+        seconds = max(self.seconds, load.least_seconds)
+        if load.rewind:
+            seconds, commands = FILL_SECONDS, ["--fill", *commands]
+        report = self._generate(server, load.dataset, seconds, flags, commands)
         if report["nils"] and not load.expects_nils:
             raise CompareError(f"{report['nils']} nil replies where the data should exist")
         if load.subscribers and not report["subscriber_bytes"]:
@@ -85,10 +107,7 @@ class Runner:
         extra: list[str],
     ) -> dict[str, Any]:
         """Runs the generator, which fails on any error reply."""
-        common = {"host": HOST, "port": server.port, "keys": dataset.keys, "size": dataset.size}
-        settings = {**common, "seconds": seconds, **flags}
-        arguments = [f"--{name}={value}" for name, value in settings.items()]
-        command = [*pinned(server.layout.load_cpus), str(self.programs.generator), *arguments]
+        command = self.generator_command(server, dataset, {"seconds": seconds, **flags})
         return dict(json.loads(output_of(command + extra, timeout=seconds + GRACE_SECONDS)))
 
     def _redis_benchmark(self, server: Server, load: Load, pipelines: int) -> Timing:

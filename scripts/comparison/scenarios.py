@@ -1,44 +1,65 @@
-"""Everything that is measured, one line each.
+"""Everything that is measured, one entry each.
 
 Scenarios with equal data sets share one filled server. So a write either replaces an element or
 is paired with the command that undoes it, and the data stays the same size for every server.
+They run in the order given here, so one that spoils its server comes last among them.
 """
 
 from dataclasses import replace
 
-from .model import Client, Dataset, Load, Memory, Scenario
+from . import lua
+from .datasets import (
+    BIG_BITMAPS,
+    BIG_HASH,
+    BIG_LIST,
+    BIG_SET,
+    BIG_ZSET,
+    CACHE,
+    COUNTERS,
+    EMPTY,
+    ENTRY,
+    EXPIRING,
+    GET,
+    HYPERLOGLOGS,
+    KEY,
+    LIMITED,
+    LONG_COUNTERS,
+    MIDDLE,
+    MILLION,
+    MIXED,
+    PLACES,
+    POSITION,
+    SCRIPTED,
+    SET,
+    SET_PAIR,
+    SMALL_BITMAPS,
+    SMALL_CACHE,
+    SMALL_HASHES,
+    SMALL_LISTS,
+    SMALL_SETS,
+    SMALL_ZSETS,
+    STREAM,
+    STRINGS,
+    STRINGS_1M,
+    STRINGS_16K,
+    UNFILLED,
+)
+from .model import Client, Dataset, Load, Procedure, Scenario, Trial
+from .procedures import memory, pauses, snapshots
+from .procedures.hit_rates import HitRate
 
-MILLION = 1_000_000
 STOCK = Client.REDIS_BENCHMARK
 EPOLL = ("--io-backend", "epoll")
 ONE_NET_CORE = ("--net-cores", "1")
 
-# Keys are 14 bytes long. Their number has 12 digits, like those that redis-benchmark makes up.
-KEY = "k:00{key}"
-GET = f"GET {KEY}"
-SET = f"SET {KEY} {{value}}"
-PROFILE = "HSET user:{key} name {value} age 33 city x"
-# An index or a score within a million-element collection.
-MIDDLE = "{100000-899999}"
-
-EMPTY = Dataset("PING", 1)
-STRINGS = Dataset(SET, MILLION)
-STRINGS_16K = Dataset(SET, 10_000, size=16 << 10)
-STRINGS_1M = Dataset(SET, 200, size=1 << 20)
-COUNTERS = Dataset("SET n:{key} 1000", MILLION)
-SMALL_HASHES = Dataset(PROFILE, MILLION)
-SMALL_LISTS = Dataset("RPUSH l:{key}" + " {value}" * 5, MILLION)
-SMALL_SETS = Dataset("SADD s:{key} m0 m1 m2 m3 m4", MILLION)
-SMALL_ZSETS = Dataset("ZADD z:{key} 0 m0 1 m1 2 m2 3 m3 4 m4", MILLION)
-SMALL_BITMAPS = Dataset("SETBIT b:{key} 255 1", MILLION)
-BIG_HASH = Dataset("HSET h f{key} {value}", MILLION)
-BIG_LIST = Dataset("RPUSH l {value}", MILLION)
-BIG_SET = Dataset("SADD s m{key}", MILLION)
-BIG_ZSET = Dataset("ZADD z {key} m{same}", MILLION)
-# Two bitmaps of eight million bits each.
-BIG_BITMAPS = Dataset("SET b1 {value} ; SET b2 {value}", 1, size=MILLION)
-# Two sets of 100,000 members that have half of them in common.
-SET_PAIR = Dataset("SADD s1 both{key} one{key} ; SADD s2 both{key} two{key}", 50_000)
+NO_REWRITES = ("--auto-aof-rewrite-percentage", "0")
+EVERYSEC = ("--appendonly", "yes", "--appendfsync", "everysec", *NO_REWRITES)
+ALWAYS = ("--appendonly", "yes", "--appendfsync", "always", *NO_REWRITES)
+EVICTING = ("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-lru")
+NEW_GROUP = (("XGROUP", "DESTROY", "x", "g"), ("XGROUP", "CREATE", "x", "g", "0"))
+SHORT_SLICES = {"slice_us": 1000.0}
+# What a virtual machine adds at p99.9 with nothing going on; see pauses/quiet.
+NOISE = {"p999_us": 3000.0}
 
 
 def bulk(name: str, dataset: Dataset, commands: str) -> Load:
@@ -54,7 +75,35 @@ def alone(name: str, dataset: Dataset, commands: str) -> Load:
 
 def enlarged(dataset: Dataset) -> Dataset:
     """Three million elements, so that a server's fixed costs and spare pages hardly count."""
-    return replace(dataset, keys=3 * MILLION)
+    return replace(dataset, keys=3 * MILLION, fixed=False)
+
+
+def weight(name: str, dataset: Dataset, most_bytes: int) -> Trial:
+    limits = {"each_bytes": float(most_bytes)}
+    return Trial(name, enlarged(dataset), memory.weigh, "each_bytes", limits=limits, together=True)
+
+
+def pause(
+    name: str,
+    about: str,
+    event: Procedure,
+    target: float | None = None,
+    limits: dict[str, float] | None = None,
+    dataset: Dataset = CACHE,
+) -> Trial:
+    """What 20,000 GETs a second see of an event."""
+    return Trial(name, dataset, event, "p999_us", about=about, target=target, limits=limits or {})
+
+
+def hit_rate(name: str, about: str, trace: HitRate) -> Trial:
+    row = Trial(name, EMPTY, trace, "hit_share", about=f"Hits (RSS): {about}", together=True)
+    return replace(row, target=1, rival="Redis", aside="resident_bytes", spoils=True)
+
+
+def holes(name: str, about: str, work: Procedure) -> Trial:
+    row = Trial(name, SMALL_CACHE, work, "rss_ratio", about=f"RSS / used_memory (RSS) {about}")
+    limits = {"rss_ratio": 1.3}
+    return replace(row, limits=limits, aside="resident_bytes", together=True, spoils=True)
 
 
 SCENARIOS: list[Scenario] = [
@@ -123,9 +172,133 @@ SCENARIOS: list[Scenario] = [
     Load("bitmaps/bitcount-1m", BIG_BITMAPS, "BITCOUNT b1", connections=4, target=1),
     Load("bitmaps/bitop-1m", BIG_BITMAPS, "BITOP AND out b1 b2", connections=4, target=1),
     Load("transactions/multi-exec", COUNTERS, "MULTI ; INCR n:{key} ; DECR n:{key} ; EXEC"),
+    Load("transactions/get-set", STRINGS, f"MULTI ; {GET} ; {SET} ; EXEC"),
     Load("pubsub/publish-100", EMPTY, "PUBLISH news {value}", subscribers=100, target=1.5),
-    Memory("memory/string-key", enlarged(STRINGS), target=68),
-    Memory("memory/three-field-hash", enlarged(SMALL_HASHES), target=104),
-    Memory("memory/zset-member", enlarged(BIG_ZSET), target=58),
-    Memory("memory/set-member", enlarged(BIG_SET), target=30),
+    Load(
+        "scripts/rate-limiter",
+        LIMITED,
+        lua.call(lua.RATE_LIMITER, "r:{key}", "100 3600000"),
+        target=2,
+    ),
+    Load("scripts/cjson", LIMITED, lua.call(lua.CJSON, "job:json"), target=1),
+    Load("scripts/cmsgpack", LIMITED, lua.call(lua.CMSGPACK, "job:packed"), target=1),
+    Load("scripts/get", SCRIPTED, lua.call(lua.GET, KEY)),
+    Load("scripts/set", SCRIPTED, lua.call(lua.SET, KEY, "{value}")),
+    Load("streams/xadd", STREAM, f"XADD capped MAXLEN ~ 100000 {ENTRY}", target=1.5),
+    Load(
+        "streams/xreadgroup",
+        STREAM,
+        "XREADGROUP GROUP g c{0-9} COUNT 1 STREAMS x >",
+        rewind=NEW_GROUP,
+        target=1.5,
+    ),
+    Load("others/pfadd", HYPERLOGLOGS, "PFADD p:{0-99} e{0-999999999}", target=1.5),
+    Load(
+        "others/geosearch",
+        PLACES,
+        f"GEOSEARCH g FROMLONLAT {POSITION} BYRADIUS 1 km ASC",
+        target=1.5,
+    ),
+    weight("memory/string-key", STRINGS, 68),
+    weight("memory/expiring-key", EXPIRING, 84),
+    weight("memory/counter", LONG_COUNTERS, 48),
+    weight("memory/three-field-hash", SMALL_HASHES, 104),
+    weight("memory/zset-member", BIG_ZSET, 58),
+    weight("memory/set-member", BIG_SET, 30),
+    pause("pauses/quiet", "Nothing: the machine's noise", pauses.nothing),
+    pause("pauses/bgsave", "BGSAVE on the same CPU", snapshots.save_under_reads, 4),
+    Trial(
+        "persistence/first-fork",
+        CACHE,
+        snapshots.save_under_reads,
+        "fork_us",
+        about="Fork pause, 10M keys",
+        target=5,
+    ),
+    Trial(
+        "persistence/later-fork",
+        CACHE,
+        snapshots.save_under_writes,
+        "fork_us",
+        about="Fork pause after heavy writes",
+        target=5,
+    ),
+    Trial(
+        "persistence/copy-on-write",
+        CACHE,
+        snapshots.save_under_writes,
+        "copied_bytes",
+        about="Copied on write at 20k SET/s",
+        target=1,
+    ),
+    Trial(
+        "persistence/save",
+        MIXED,
+        snapshots.save_and_load,
+        "save_us",
+        about="SAVE of 4M strings, 500k hashes and a sorted set",
+        target=2,
+    ),
+    Trial(
+        "persistence/load",
+        MIXED,
+        snapshots.save_and_load,
+        "load_us",
+        about="Loading that at start, two CPUs",
+        target=3,
+    ),
+    Load(
+        "persistence/everysec",
+        STRINGS,
+        SET,
+        about="SET at pipeline 16, `everysec`",
+        flags=EVERYSEC,
+        least_seconds=1.2,
+        target=2,
+    ),
+    Load(
+        "persistence/always",
+        STRINGS,
+        SET,
+        about="SET from 50 clients, `always`",
+        flags=ALWAYS,
+        pipeline=1,
+        target=1,
+    ),
+    pause("pauses/del", "DEL of a 2M-member set", pauses.delete_big_set, limits=NOISE),
+    pause("pauses/expiry", "1.5M keys expire at once", pauses.expire_together, 6, {"p99_us": 1000}),
+    pause("pauses/maxmemory", "maxmemory lowered by 15%", pauses.lower_the_limit, 100),
+    pause("pauses/flushall", "FLUSHALL", pauses.flush, 1, SHORT_SLICES),
+    pause("pauses/growth", "Growing from 0 to 20M keys", pauses.grow, 1, SHORT_SLICES, UNFILLED),
+    Load(
+        "eviction/set",
+        SMALL_CACHE,
+        "SET n:{0-999999999999} {value}",
+        about="SET at pipeline 16, each evicting a key",
+        flags=EVICTING,
+        target=2,
+    ),
+    hit_rate("eviction/lru-zipf", "LRU, Zipf", HitRate("allkeys-lru")),
+    hit_rate("eviction/lru-scans", "LRU, Zipf with scans", HitRate("allkeys-lru", scans=True)),
+    hit_rate("eviction/lfu-zipf", "LFU, Zipf", HitRate("allkeys-lfu")),
+    hit_rate("eviction/lfu-scans", "LFU, Zipf with scans", HitRate("allkeys-lfu", scans=True)),
+    Trial(
+        "eviction/notification",
+        enlarged(EXPIRING),
+        pauses.expire_unread,
+        "late_us",
+        about="Delay of one unread key's expiry among 3M",
+        limits={"late_us": 100_000},
+        together=True,
+    ),
+    holes("reclaim/delete-most", "after deleting 80%", memory.delete_most),
+    holes("reclaim/churn", "after a churn of sizes", memory.churn),
+    Trial(
+        "reclaim/after-flush",
+        CACHE,
+        pauses.flush,
+        "resident_bytes",
+        about="RSS 5 s after FLUSHALL of 10M keys",
+        limits={"resident_bytes": 64 << 20},
+    ),
 ]

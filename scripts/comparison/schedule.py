@@ -5,27 +5,27 @@ A scenario that fails is recorded and the others still run.
 """
 
 import sys
-import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import report
-from .machine import Layouts
-from .model import CompareError, Dataset, Load, Memory, Scenario
+from .control import connected
+from .machine import Layouts, confined
+from .model import CompareError, Dataset, Load, Procedure, Reading, Scenario, Trial
 from .programs import SERVERS
-from .results import LoadResult, MemoryResult, Results, Sample
+from .results import LoadResult, Result, Results, Sample, TrialResult
 from .runners import Runner
 from .servers import Launch, Server, flags_for, started
-
-# Time for a server to finish growing its tables and hand back memory after a fill.
-SETTLE_SECONDS = 1.0
+from .subject import Subject
 
 
 @dataclass(frozen=True)
 class Filled:
     server: Server
-    resident_growth: int
+    # The resident set before the fill.
+    empty_bytes: int
 
 
 class Pool:
@@ -36,6 +36,8 @@ class Pool:
         self._layouts = layouts
         self._cleanup = cleanup
         self._filled: dict[Launch, Filled] = {}
+        # What each procedure has found on these servers.
+        self.readings: dict[Procedure, dict[str, Reading]] = {}
 
     def get(self, name: str, scenario: Scenario) -> Filled:
         layout = self._layouts.dedicated if scenario.dedicated else self._layouts.single
@@ -50,12 +52,10 @@ class Pool:
 
     def _start(self, launch: Launch, scenario: Scenario) -> Filled:
         server = self._cleanup.enter_context(started(launch))
-        settle = SETTLE_SECONDS if isinstance(scenario, Memory) else 0
         with server.awake():
             empty = server.resident_bytes()
             self._runner.fill(server, scenario.dataset)
-            time.sleep(settle)
-            return Filled(server, server.resident_bytes() - empty)
+            return Filled(server, empty)
 
 
 @contextmanager
@@ -79,20 +79,53 @@ def time_load(load: Load, pool: Pool, runner: Runner, rounds: int) -> LoadResult
     return LoadResult(load, samples)
 
 
-def weigh(memory: Memory, pool: Pool) -> MemoryResult:
-    bytes_each = {}
-    for name in SERVERS:
+def try_out(trial: Trial, pool: Pool, runner: Runner) -> TrialResult:
+    def take_reading(name: str) -> Reading:
         with blaming(name):
-            bytes_each[name] = pool.get(name, memory).resident_growth / memory.dataset.keys
-    return MemoryResult(memory, bytes_each)
+            filled = pool.get(name, trial)
+            server, spoiled = filled.server, True
+            try:
+                with (
+                    confined(server.layout.load_cpus),
+                    server.awake(),
+                    connected(server.port) as control,
+                ):
+                    subject = Subject(server, control, runner, trial.dataset, filled.empty_bytes)
+                    reading = trial.procedure(subject)
+                spoiled = trial.spoils
+                return reading
+            finally:
+                # The pool replaces a server that has ended.
+                if spoiled:
+                    server.process.kill()
+                    server.process.wait()
+
+    if trial.procedure not in pool.readings:
+        if trial.together:
+            for name in SERVERS:
+                with blaming(name):
+                    pool.get(name, trial)
+            with ThreadPoolExecutor(len(SERVERS)) as threads:
+                readings = list(threads.map(take_reading, SERVERS))
+        else:
+            readings = list(map(take_reading, SERVERS))
+        pool.readings[trial.procedure] = dict(zip(SERVERS, readings, strict=True))
+    return TrialResult(trial, pool.readings[trial.procedure])
+
+
+def measure(scenario: Scenario, pool: Pool, runner: Runner, rounds: int) -> Result:
+    scenario = replace(scenario, dataset=scenario.dataset.scaled(runner.scale))
+    if isinstance(scenario, Load):
+        return time_load(scenario, pool, runner, rounds)
+    assert isinstance(scenario, Trial)
+    return try_out(scenario, pool, runner)
 
 
 def by_dataset(scenarios: Sequence[Scenario]) -> list[list[Scenario]]:
-    """Memory goes first in each group, so that the servers it starts are given time to settle."""
     groups: dict[Dataset, list[Scenario]] = {}
     for scenario in scenarios:
         groups.setdefault(scenario.dataset, []).append(scenario)
-    return [sorted(group, key=lambda row: isinstance(row, Load)) for group in groups.values()]
+    return list(groups.values())
 
 
 def run(
@@ -106,16 +139,13 @@ def run(
             pool = Pool(runner, layouts, cleanup)
             for scenario in group:
                 position += 1
-                label = f"[{position:2}/{len(scenarios)}] {scenario.name:{width}} "
+                label = f"[{position:3}/{len(scenarios)}] {scenario.name:{width}} "
                 print(label, end="", file=sys.stderr, flush=True)
                 try:
-                    if isinstance(scenario, Load):
-                        results.loads.append(time_load(scenario, pool, runner, rounds))
-                        outcome = report.summary(results.loads[-1])
-                    elif isinstance(scenario, Memory):
-                        results.memory.append(weigh(scenario, pool))
-                        outcome = report.summary(results.memory[-1])
+                    result = measure(scenario, pool, runner, rounds)
+                    outcome = report.summary(result)
+                    results.record(result)
                 except CompareError as error:
-                    results.failures[scenario.name] = str(error)
+                    results.fail(scenario, str(error))
                     outcome = f"FAILED: {error}"
                 print("", outcome, file=sys.stderr)

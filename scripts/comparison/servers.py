@@ -20,7 +20,7 @@ from .model import CompareError, Scenario
 from .programs import RINGKV
 
 HOST = "127.0.0.1"
-START_SECONDS = 10
+START_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,21 @@ def flags_for(server: str, scenario: Scenario, layout: Layout) -> tuple[str, ...
     worker, *net = layout.server_cpus
     if server != RINGKV:
         # The peers count their main thread among the io-threads.
-        return ("--io-threads", str(len(net) + 1)) if net else ()
+        return (("--io-threads", str(len(net) + 1)) if net else ()) + scenario.flags
     cores = ("--net-cores", str(len(net)), "--worker-cpu", str(worker), "--net-cpus", cpu_list(net))
-    return (cores if net else ()) + scenario.ringkv_flags
+    return (cores if net else ()) + scenario.flags + scenario.ringkv_flags
 
 
 @dataclass(frozen=True)
 class Server:
     process: subprocess.Popen[bytes]
     port: int
-    layout: Layout
+    launch: Launch
     log: Path
+
+    @property
+    def layout(self) -> Layout:
+        return self.launch.layout
 
     @contextmanager
     def awake(self) -> Iterator[None]:
@@ -101,12 +105,13 @@ def free_port() -> int:
 
 
 @contextmanager
-def started(launch: Launch) -> Iterator[Server]:
+def started(launch: Launch, data: Path | None = None) -> Iterator[Server]:
+    """The server's files go in a temporary folder, beside its log, unless `data` names one."""
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ringkv-compare-"))
         log = Path(folder, "server.log")
         port = free_port()
-        settings = ["--port", str(port), "--bind", HOST, "--dir", folder, "--save", ""]
+        settings = ["--port", str(port), "--bind", HOST, "--dir", str(data or folder), "--save", ""]
         process = subprocess.Popen(
             [*pinned(launch.layout.server_cpus), launch.program, *settings, *launch.flags],
             stdin=subprocess.DEVNULL,
@@ -116,4 +121,4 @@ def started(launch: Launch) -> Iterator[Server]:
         cleanup.callback(process.wait)
         # A suspended process acts on no other signal, and it has nothing to save.
         cleanup.callback(process.kill)
-        yield Server(process, port, launch.layout, log)
+        yield Server(process, port, launch, log)
