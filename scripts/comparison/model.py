@@ -98,6 +98,10 @@ class Load(Scenario):
     rewind: Commands = ()
 
     @property
+    def logged(self) -> bool:
+        return "--appendonly" in self.flags
+
+    @property
     def saturates(self) -> bool:
         """Whether the row is about throughput. The others are about latency."""
         return self.rate is None and self.connections * self.pipeline > 1

@@ -67,7 +67,7 @@ class LoadResult:
 
     def client_limited(self, server: str) -> bool:
         # A server with a log is also idle while it waits for the disk.
-        can_tell = self.scenario.saturates and "--appendonly" not in self.scenario.flags
+        can_tell = self.scenario.saturates and not self.scenario.logged
         return can_tell and self.median(server).server_cpu_share < SATURATED
 
     def meets_target(self) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -45,6 +46,9 @@ class Runner:
 
     def sample(self, server: Server, load: Load, seed: int) -> Sample:
         send_all(server, load.rewind)
+        if load.logged:
+            # Or this server would wait for the disk to take what the last one wrote.
+            os.sync()
         stock = load.client is Client.REDIS_BENCHMARK
         if stock:
             # redis-benchmark counts requests, not seconds.

@@ -100,8 +100,8 @@ def hit_rate(name: str, about: str, trace: HitRate) -> Trial:
     return replace(row, target=1, rival="Redis", aside="resident_bytes", spoils=True)
 
 
-def holes(name: str, about: str, work: Procedure) -> Trial:
-    row = Trial(name, SMALL_CACHE, work, "rss_ratio", about=f"RSS / used_memory (RSS) {about}")
+def holes(name: str, about: str, dataset: Dataset, work: Procedure) -> Trial:
+    row = Trial(name, dataset, work, "rss_ratio", about=f"RSS / used_memory (RSS) {about}")
     limits = {"rss_ratio": 1.3}
     return replace(row, limits=limits, aside="resident_bytes", together=True, spoils=True)
 
@@ -291,8 +291,8 @@ SCENARIOS: list[Scenario] = [
         limits={"late_us": 100_000},
         together=True,
     ),
-    holes("reclaim/delete-most", "after deleting 80%", memory.delete_most),
-    holes("reclaim/churn", "after a churn of sizes", memory.churn),
+    holes("reclaim/delete-most", "after deleting 80%", enlarged(SMALL_CACHE), memory.delete_most),
+    holes("reclaim/churn", "after a churn of sizes", SMALL_CACHE, memory.churn),
     Trial(
         "reclaim/after-flush",
         CACHE,

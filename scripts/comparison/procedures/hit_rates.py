@@ -1,7 +1,7 @@
 """A cache's hit rate on a seeded trace: read, and write on a miss.
 
 Servers count `used_memory` differently, so each is given the `maxmemory` at which its resident set
-has grown by the same amount. Recency is kept in whole seconds, so all follow one schedule.
+reaches the same size. Recency is kept in whole seconds, so all follow one schedule.
 """
 
 import random
@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from ..model import CompareError, Reading
 from ..subject import Subject, sleep_until
 
-RESIDENT_BYTES = 64 << 20
-# Below this, the limit would be about a server's buffers rather than its keys.
-LEAST_SCALE = 0.1
+RESIDENT_BYTES = 80 << 20
+# Below this, the limit would be about a server's code and buffers rather than its keys.
+LEAST_SCALE = 0.4
 KEYS, READS, BATCH = 2_000_000, 700_000, 200
 VALUE = "v" * 1000
 SECONDS = 5
@@ -31,7 +31,6 @@ class HitRate:
         control, server = subject.control, subject.server
         scale = max(subject.runner.scale, LEAST_SCALE)
         batches = round(READS * scale / BATCH)
-        full = server.resident_bytes() + RESIDENT_BYTES * scale
         control.configure("maxmemory-policy", self.policy)
         limited = False
         reads = misses = 0
@@ -44,7 +43,7 @@ class HitRate:
             missed = [key for key, value in zip(keys, values, strict=True) if value is None]
             if missed:
                 control.send("MSET", *(word for key in missed for word in (key, VALUE)))
-            if not limited and server.resident_bytes() >= full:
+            if not limited and server.resident_bytes() >= RESIDENT_BYTES * scale:
                 control.configure("maxmemory", control.used_memory())
                 limited = True
             # The first half warms the cache.
