@@ -1,6 +1,7 @@
 //! Encodings and opcodes that no fixture holds, in bytes put together here.
 
-use ringkv::keyspace::access_clock;
+use ringkv::config::Config;
+use ringkv::keyspace::Usage;
 use ringkv::sys::clock::UnixMillis;
 use ringkv::types::Key;
 
@@ -125,9 +126,9 @@ fn opcodes_apply_to_the_next_key_only() {
     let [first, second] = [b"a", b"b"].map(|key| loaded.databases[2].get(Key::new(key)).unwrap());
     assert_eq!((first.deadline(), second.deadline()), (Some(UnixMillis(16_000)), None));
 
-    let seconds_between = |later: u32, earlier| later.wrapping_sub(earlier) % (1 << 24);
-    assert_eq!(seconds_between(second.access(), first.access()), 1000);
-    assert!(seconds_between(access_clock(UnixMillis::now(), 0), second.access()) < 600);
+    let usage = Usage::new(&Config::default(), UnixMillis::now());
+    let [first, second] = [first, second].map(|entry| usage.idle_seconds(entry.access()).unwrap());
+    assert!(second < 600 && first == second + 1000, "{first} {second}");
 }
 
 #[test]

@@ -21,7 +21,8 @@ const DUMP: Command = Command::new("dump", 2, dump)
     .summary("Returns a value in the form that RESTORE takes.");
 
 fn dump(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let payload = cx.db.read_entry(args.key(1)).map(|entry| rdb::dump(entry, true).into());
+    let compress = cx.server.config.rdbcompression;
+    let payload = cx.db.read_entry(args.key(1)).map(|entry| rdb::dump(entry, compress).into());
     cx.reply.blob_or_nil(payload.as_ref().map(Blob::Shared));
     Ok(())
 }
