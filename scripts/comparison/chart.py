@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .groups import HEADLINE, TITLES
 from .programs import RINGKV, SERVERS
-from .report import CLIENT_LIMITED, headline, times
+from .report import CLIENT_LIMITED, headline, lead
 from .results import Result, Results
 from .svg import (
     BOLD,
@@ -60,7 +60,7 @@ def draw_row(label: str, result: Result, left: float, top: float, scale: float) 
         width = scale * length(result, server)
         yield box(plot, y, width, BAR - 1, COLOURS[server])
         yield text(plot + width + 5, y + BAR - 2, headline(result, server), 11, FAINT)
-    ratio = times(result.ratio())
+    ratio = lead(result)
     yield text(left + COLUMN_WIDTH, baseline, ratio, 13, COLOURS[RINGKV], f"{BOLD} {RIGHT}")
 
 
@@ -85,7 +85,7 @@ def draw(panels: list[Panel], facts: dict[str, str]) -> str | None:
         for panel in column:
             body += draw_panel(panel, column_left(index), top)
             top += panel.height
-    footnote = f"Rates are {facts['Rounds']}. Bars stop at {LONGEST_RATIO:g}x."
+    footnote = f"Rates are {facts['Rounds']}. Bars compare within a row, up to {LONGEST_RATIO:g}x."
     if any(CLIENT_LIMITED in part for part in body):
         footnote += f" {CLIENT_LIMITED} The client was the limit."
     subtitle = "The figure on the right is ringkv's lead over the better peer."

@@ -20,11 +20,11 @@ Measures ringkv beside Redis and Valkey, and writes results.json, results.md and
 The servers take turns on one CPU, with the load on another; each rate is the median of its
 rounds, and events such as a save are measured once. With four cores or more, the `dedicated` group
 also compares ringkv's network cores with the peers' io-threads. Run under taskset to choose the
-CPUs. At full size it needs about 8 GiB of memory."""
+CPUs. At full size it needs several GiB of memory."""
 
 EPILOG = """\
 examples:
-  scripts/compare                           everything, which takes about a quarter of an hour
+  scripts/compare                           everything, which takes many minutes
   scripts/compare --only strings memory     two groups
   scripts/compare --only '*/big-*' --list   what a pattern selects
   scripts/compare --only strings/get-p16 --rounds 5 --seconds 2

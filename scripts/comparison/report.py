@@ -31,8 +31,10 @@ def duration(micros: float) -> str:
     return f"{figure(micros / 1e3)} ms" if micros >= 999.5 else f"{figure(micros)} µs"
 
 
-def times(ratio: float) -> str:
-    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x"
+def lead(result: Result) -> str:
+    ratio = result.ratio()
+    unknown = isinstance(result, TrialResult) and result.peers_gave_up
+    return ("over " if unknown else "") + (f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x")
 
 
 def quantity(name: str, value: float) -> str:
@@ -85,7 +87,7 @@ def verdict(result: Result) -> str:
 
 def summary(result: Result) -> str:
     figures = "  ".join(f"{server} {cell(result, server):9}" for server in SERVERS)
-    return f"{figures}  {times(result.ratio())}  {verdict(result)}"
+    return f"{figures}  {lead(result)}  {verdict(result)}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
@@ -97,7 +99,7 @@ def standings(result: Result) -> list[str]:
     figures = [cell(result, server) for server in SERVERS]
     if isinstance(result, TrialResult) and result.is_pause:
         figures.append(duration(result.figure(RINGKV, "slice_us")))
-    return [result.scenario.label, *figures, times(result.ratio()), verdict(result)]
+    return [result.scenario.label, *figures, lead(result), verdict(result)]
 
 
 def group_table(rows: Sequence[Result]) -> list[str]:

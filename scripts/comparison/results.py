@@ -91,6 +91,10 @@ class TrialResult:
     def is_pause(self) -> bool:
         return self.scenario.figure == "p999_us"
 
+    @property
+    def peers_gave_up(self) -> bool:
+        return all(self.readings[peer].gave_up for peer in PEERS)
+
     def figure(self, server: str, name: str | None = None) -> float:
         return self.readings[server].figures[name or self.scenario.figure]
 

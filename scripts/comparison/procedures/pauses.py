@@ -9,7 +9,7 @@ from ..model import CompareError, Dataset, Reading
 from ..subject import LEAD_SECONDS, Subject, micros_since, sleep_until, wait_until
 
 # Keys a second that any server can be filled with: a common deadline must come after the fill.
-SLOWEST_FILL = 500_000
+SLOWEST_FILL = 350_000
 FLUSH_REST_SECONDS = 5
 NOTIFICATION_SECONDS = 5
 
