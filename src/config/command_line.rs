@@ -51,8 +51,16 @@ impl Config {
     ///
     /// The first argument is the program's name, as from `std::env::args_os`.
     pub fn from_command_line(args: impl IntoIterator<Item = OsString>) -> Result<Self, StartError> {
+        Self::from_arguments(server_command(), args)
+    }
+
+    /// The same, with a `command` that adds to the help of [`server_command`].
+    pub fn from_arguments(
+        command: Command,
+        args: impl IntoIterator<Item = OsString>,
+    ) -> Result<Self, StartError> {
         let (flags, others) = split_off_flags(args).map_err(StartError::Invalid)?;
-        let matches = command().try_get_matches_from(others)?;
+        let matches = command.try_get_matches_from(others)?;
         let sources = matches.get_many::<PathBuf>(FILES).unwrap_or_default();
         load(sources.collect(), &flags).map_err(StartError::Invalid)
     }
@@ -136,7 +144,8 @@ fn is_for_clap(arg: &OsStr) -> bool {
     known.iter().any(|&known| arg == known)
 }
 
-fn command() -> Command {
+/// Describes the server's arguments, for `--help` and shell completions.
+pub fn server_command() -> Command {
     let files = Arg::new(FILES)
         .value_name("FILE")
         .action(ArgAction::Append)
@@ -157,7 +166,7 @@ fn command() -> Command {
     Command::new(env!("CARGO_PKG_NAME"))
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
-        .override_usage("ringkv [FILE] [--SETTING VALUE...]...")
+        .override_usage("ringkv [FILE] [--SETTING VALUE...]...\n       ringkv COMMAND ...")
         .after_help(
             "Examples:\n  ringkv --port 7000 --bind 127.0.0.1 ::1\n  \
              ringkv redis.conf --worker-cpu 2 --net-cores 2 --net-cpus 3,4",

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 use smart_default::SmartDefault;
 
-pub use command_line::StartError;
+pub use command_line::{StartError, server_command};
 pub use events::EventClasses;
 pub use eviction::{EvictionPolicy, Victim};
 pub use persistence::{AppendFsync, SavePoint};
