@@ -23,6 +23,8 @@ pub mod persist;
 
 pub mod engine;
 
+pub mod script;
+
 pub mod commands;
 
 pub mod server;

@@ -30,7 +30,12 @@ fn read_file(mut file: &[u8], config: &Config) {
         Err(error) => return assert!(error.to_string().contains("offset")),
     };
     let mut copy = Vec::new();
-    let snapshot = Snapshot { databases: &loaded.databases, aux: &[], compress: true };
+    let snapshot = Snapshot {
+        databases: &loaded.databases,
+        libraries: loaded.libraries.sources(),
+        aux: &[],
+        compress: true,
+    };
     rdb::write(&mut copy, &snapshot).unwrap();
     assert_eq!(rdb::read(&mut &copy[..], &options).unwrap().keys, loaded.keys);
 }

@@ -12,6 +12,7 @@ mod pop;
 mod pubsub;
 mod sampling;
 mod scan;
+mod scripting;
 mod server;
 mod sets;
 mod sort;
@@ -34,6 +35,7 @@ pub const FAMILIES: &[Family] = &[
     sorted_sets::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,
+    scripting::FAMILY,
     connection::FAMILY,
     server::FAMILY,
 ];

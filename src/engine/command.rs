@@ -37,6 +37,8 @@ pub mod flags {
     pub const WHILE_SUBSCRIBED: Flags = 1 << 16;
     /// Refused unless `enable-debug-command` allows it.
     pub const PROTECTED: Flags = 1 << 17;
+    /// Not a write itself, but may add to the stream of writes.
+    pub const MAY_REPLICATE: Flags = 1 << 18;
 }
 
 use flags::Flags;
@@ -62,6 +64,7 @@ bitflags::bitflags! {
         const DANGEROUS = 1 << 14;
         const CONNECTION = 1 << 15;
         const TRANSACTION = 1 << 16;
+        const SCRIPTING = 1 << 24;
     }
 }
 

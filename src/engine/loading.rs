@@ -91,7 +91,9 @@ impl Server {
             tracing::info!("Loading: {:.0}% of {} bytes", loading.percent(), loading.total_bytes);
         }
         match loading.news.take() {
-            Some(News::Piece(Piece::Snapshot(loaded))) => keyspace.replace_all(loaded.databases),
+            Some(News::Piece(Piece::Snapshot(loaded))) => {
+                keyspace.replace_all(loaded.databases, loaded.libraries)
+            }
             Some(News::Piece(Piece::Commands(commands))) => {
                 let mut replayer = loading
                     .replayer

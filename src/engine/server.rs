@@ -1,5 +1,6 @@
 //! All that the worker owns apart from the keyspace, and what involves several of its parts.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
@@ -66,6 +67,8 @@ pub struct Server {
     pub inbox: Inbox,
     /// Set while a script that runs long lets other clients have a turn.
     pub long_run: Option<LongRun>,
+    /// The state of the script layer, made on first use. The engine does not know its type.
+    pub scripting: Option<Rc<dyn Any>>,
     pub(super) terminate: Arc<AtomicBool>,
     pub(super) own_network: Option<Rc<RefCell<Core>>>,
     pub stats: Stats,
@@ -113,6 +116,7 @@ impl Server {
             wake_persistence: false,
             inbox: Inbox::new(inboxes),
             long_run: None,
+            scripting: None,
             terminate,
             own_network,
             config,

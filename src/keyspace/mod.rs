@@ -8,12 +8,14 @@ mod eviction;
 mod expiry;
 mod guard;
 mod journal;
+mod libraries;
 mod reaper;
 mod usage;
 
 pub use event::Event;
 pub use guard::{Guard, Slot};
 pub use journal::{Change, Journal};
+pub use libraries::Libraries;
 pub use reaper::Reaper;
 pub use usage::Usage;
 
@@ -66,6 +68,7 @@ impl Ledger {
 
 pub struct Keyspace {
     dbs: Vec<Dictionary>,
+    libraries: Libraries,
     selected: usize,
     now: UnixMillis,
     wall_clock: UnixMillis,
@@ -82,6 +85,7 @@ impl Keyspace {
         let (journal, stats) = Default::default();
         Self {
             dbs: std::iter::repeat_with(Dictionary::default).take(config.databases).collect(),
+            libraries: Libraries::default(),
             selected: 0,
             now: UnixMillis::default(),
             wall_clock: UnixMillis::default(),
@@ -308,8 +312,9 @@ impl Keyspace {
         self.ledger.written = true;
     }
 
-    /// Takes over databases that were loaded. That counts as no change.
-    pub fn replace_all(&mut self, databases: Vec<Dictionary>) {
+    /// Takes over data that was loaded. That counts as no change.
+    pub fn replace_all(&mut self, databases: Vec<Dictionary>, libraries: Libraries) {
+        self.libraries = libraries;
         for old in std::mem::replace(&mut self.dbs, databases) {
             self.ledger.reaper.discard_all(old);
         }

@@ -14,8 +14,12 @@ use crate::sys::clock::UnixMillis;
 
 /// Writes all data to a new, synced file.
 pub(super) fn write(path: &Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
-    let snapshot =
-        Snapshot { databases: keyspace.databases(), aux: &[], compress: config.rdbcompression };
+    let snapshot = Snapshot {
+        databases: keyspace.databases(),
+        libraries: keyspace.libraries().sources(),
+        aux: &[],
+        compress: config.rdbcompression,
+    };
     RealDisk.write_file(path, |mut out| rdb::write(&mut out, &snapshot))
 }
 

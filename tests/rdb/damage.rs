@@ -119,7 +119,7 @@ fn a_refusal_says_what_and_where() {
         ),
         ("REDIS0011", b"\x07\x01k", r#"ringkv cannot load a module's type, in key "k""#),
         ("VALKEY080", b"\x18\x01k", r#"unknown value type 24, in key "k""#),
-        ("REDIS0011", b"\xf5", "ringkv cannot load a library of functions"),
+        ("REDIS0011", b"\xf6", "ringkv cannot load functions from a prerelease of Redis 7"),
         ("REDIS0011", b"\xf7", "ringkv cannot load a module's data"),
         ("REDIS0014", b"\xf3", "ringkv cannot load a module's data about a key"),
         ("VALKEY080", b"\xf3", "ringkv cannot load an unfinished migration of cluster slots"),

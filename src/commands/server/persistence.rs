@@ -44,7 +44,7 @@ pub fn reload(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let config = &cx.server.config;
     let replace = |piece| {
         if let Piece::Snapshot(loaded) = piece {
-            cx.db.replace_all(loaded.databases);
+            cx.db.replace_all(loaded.databases, loaded.libraries);
         }
         Ok(())
     };

@@ -21,6 +21,6 @@ mod writer;
 
 pub use error::{Cause, ReadError};
 pub use format::Version;
-pub use payload::{RestoreError, dump, restore};
+pub use payload::{RestoreError, dump, dump_libraries, restore, restore_libraries};
 pub use reader::{Loaded, ReadOptions, read};
 pub use writer::{Snapshot, write};

@@ -1,13 +1,18 @@
-//! One value on its own, as DUMP gives it and RESTORE takes it.
+//! One value on its own, as DUMP gives it and RESTORE takes it. FUNCTION DUMP puts its records
+//! before the same footer.
 //!
 //! ```text
 //! layout: u8 │ value │ version: u16 │ checksum of all that: u64
 //! ```
 
+use bytes::Bytes;
+
 use super::error::{Cause, Result, ensure};
-use super::format::{CHECKSUM, Layout, Version};
+use super::format::{CHECKSUM, Layout, Version, opcode};
 use super::input::Input;
+use super::output::Output;
 use super::values::{Decoded, Decoder, Encoder, layout_of};
+use super::writer::write_libraries;
 use crate::config::Config;
 use crate::types::Entry;
 
@@ -49,6 +54,31 @@ pub fn restore(
 ) -> std::result::Result<Entry, RestoreError> {
     let (body, version) = verified(payload).ok_or(RestoreError::Footer)?;
     Ok(decode(key, body, version, config)?)
+}
+
+/// The sources of libraries of functions, as FUNCTION DUMP gives them.
+pub fn dump_libraries(sources: &[Bytes], compress: bool) -> Vec<u8> {
+    let mut payload = Vec::new();
+    let mut out = Output::new(&mut payload, compress);
+    let written = write_libraries(&mut out, sources).and_then(|()| {
+        out.raw(&Version::SHARED.number().to_le_bytes());
+        out.finish()
+    });
+    written.expect("a vector takes every write");
+    payload
+}
+
+pub fn restore_libraries(payload: &[u8]) -> std::result::Result<Vec<Bytes>, RestoreError> {
+    let (mut body, _) = verified(payload).ok_or(RestoreError::Footer)?;
+    let (len, mut sources) = (body.len() as u64, Vec::new());
+    let mut input = Input::new(&mut body, LONGEST_STRING as u64);
+    while input.offset() < len {
+        ensure(input.byte()? == opcode::FUNCTIONS, "not a library of functions")?;
+        let mut source = Vec::new();
+        input.string(&mut source)?;
+        sources.push(source.into());
+    }
+    Ok(sources)
 }
 
 fn verified(payload: &[u8]) -> Option<(&[u8], Version)> {

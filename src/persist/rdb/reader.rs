@@ -2,12 +2,14 @@
 
 use std::io::BufRead;
 
+use bytes::Bytes;
+
 use super::error::{Cause, ReadError, Result};
 use super::format::{Layout, Version, opcode};
 use super::input::Input;
 use super::values::{Decoded, Decoder, kind_of};
 use crate::config::Config;
-use crate::keyspace::Usage;
+use crate::keyspace::{Libraries, Usage};
 use crate::sys::clock::UnixMillis;
 use crate::types::table::{Item, Prefetch};
 use crate::types::{Dictionary, Entry, Key, Kind};
@@ -30,6 +32,7 @@ pub struct ReadOptions<'a> {
 pub struct Loaded {
     /// As many as the `databases` setting says.
     pub databases: Vec<Dictionary>,
+    pub libraries: Libraries,
     pub aux: Vec<(Vec<u8>, Vec<u8>)>,
     pub version: Version,
     /// The number of keys in `databases`.
@@ -64,6 +67,7 @@ struct Pending {
 struct Reader<'a> {
     decoder: Decoder<'a>,
     databases: Vec<Dictionary>,
+    libraries: Vec<Bytes>,
     selected: usize,
     aux: Vec<(Vec<u8>, Vec<u8>)>,
     expired_keys: u64,
@@ -86,6 +90,7 @@ impl<'a> Reader<'a> {
         Self {
             decoder: Decoder::new(input, options.config, options.expired_before),
             databases: databases.collect(),
+            libraries: Vec::new(),
             selected: 0,
             aux: Vec::new(),
             expired_keys: 0,
@@ -109,6 +114,7 @@ impl<'a> Reader<'a> {
         Ok(Loaded {
             keys: self.databases.iter().map(|keys| keys.len() as u64).sum(),
             databases: self.databases,
+            libraries: Libraries::new(self.libraries),
             aux: self.aux,
             version: self.decoder.version,
             expired_keys: self.expired_keys,
@@ -161,8 +167,13 @@ impl<'a> Reader<'a> {
                     input.string(&mut value)?;
                     self.aux.push((name, value));
                 }
-                opcode::FUNCTIONS | opcode::FUNCTIONS_DRAFT => {
-                    return Err(Cause::Unsupported("a library of functions"));
+                opcode::FUNCTIONS => {
+                    let mut source = Vec::new();
+                    input.string(&mut source)?;
+                    self.libraries.push(source.into());
+                }
+                opcode::FUNCTIONS_DRAFT => {
+                    return Err(Cause::Unsupported("functions from a prerelease of Redis 7"));
                 }
                 opcode::MODULE_DATA => return Err(Cause::Unsupported("a module's data")),
                 opcode::KEY_METADATA_OR_SLOT_IMPORT => {

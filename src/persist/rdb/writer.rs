@@ -5,8 +5,10 @@
 use std::io;
 
 use arrayvec::ArrayVec;
+use bytes::Bytes;
 
 use super::format::{Version, opcode};
+use super::output::Output;
 use super::values::{Encoder, has_field_deadlines, layout_of};
 use crate::sys::clock::{UnixMillis, since_epoch};
 use crate::types::table::Item;
@@ -17,6 +19,8 @@ const GROUP: usize = 64;
 
 pub struct Snapshot<'a> {
     pub databases: &'a [Dictionary],
+    /// The sources of the libraries of functions.
+    pub libraries: &'a [Bytes],
     /// Facts to record beside the versions and the time, which are always there.
     pub aux: &'a [(&'a str, Vec<u8>)],
     pub compress: bool,
@@ -45,6 +49,7 @@ fn write_snapshot(mut encoder: Encoder<'_>, snapshot: &Snapshot<'_>) -> io::Resu
         encoder.out.string(value)?;
     }
 
+    write_libraries(&mut encoder.out, snapshot.libraries)?;
     for (number, keys) in snapshot.databases.iter().enumerate() {
         if !keys.is_empty() {
             write_database(&mut encoder, number, keys)?;
@@ -52,6 +57,13 @@ fn write_snapshot(mut encoder: Encoder<'_>, snapshot: &Snapshot<'_>) -> io::Resu
     }
     encoder.out.byte(opcode::END);
     encoder.out.finish()
+}
+
+pub(super) fn write_libraries(out: &mut Output<'_>, sources: &[Bytes]) -> io::Result<()> {
+    sources.iter().try_for_each(|source| {
+        out.byte(opcode::FUNCTIONS);
+        out.string(source)
+    })
 }
 
 fn version_for(databases: &[Dictionary]) -> Version {

@@ -1,0 +1,123 @@
+//! Commands that a script calls: what may stand in their way, and running them.
+
+use super::memory_limit::OUT_OF_MEMORY;
+use super::{Args, Call, Error, Registered, Result, flags};
+use crate::link::Request;
+use crate::resp::{ArgBuffer, Writer};
+
+const UNKNOWN: Error = Error::fixed("ERR Unknown Redis command called from script");
+const WRONG_ARITY: Error =
+    Error::fixed("ERR Wrong number of args calling Redis command from script");
+const NOT_IN_SCRIPT: Error = Error::fixed("ERR This Redis command is not allowed from script");
+const READ_ONLY_SCRIPT: Error =
+    Error::fixed("ERR Write commands are not allowed from read-only scripts.");
+
+/// What a running script may do, and what it has done.
+#[derive(Default)]
+pub struct ScriptRights {
+    pub read_only: bool,
+    /// Memory was full when it started, and it has not said that it can cope.
+    pub out_of_memory: bool,
+    /// Once it has written, it is let through to its end, as half of it must not remain.
+    pub has_written: bool,
+    /// Its writes stay out of the stream of writes.
+    pub unrecorded: bool,
+}
+
+impl Call<'_> {
+    /// The command that a script's request names, if it has the right number of arguments.
+    #[inline]
+    pub fn resolve_for_script(
+        &self,
+        args: Args<'_>,
+        request: &Request,
+    ) -> Result<&'static Registered> {
+        let command = self.server.commands.resolve(request.command, *args).map_err(|_| UNKNOWN)?;
+        if command.spec.accepts(args.len()) { Ok(command) } else { Err(WRONG_ARITY) }
+    }
+
+    /// Whether the client's user may run a command. An error gives the reason, with no code.
+    #[inline]
+    pub fn permits(&self, _command: &Registered, _args: Args<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The checks before a command that a script calls, in the order in which Redis makes them.
+    #[inline]
+    fn admit_from_script(
+        &mut self,
+        command: &Registered,
+        args: Args<'_>,
+        rights: &ScriptRights,
+    ) -> Result<()> {
+        let spec = &command.spec;
+        if spec.has(flags::NO_SCRIPT) {
+            return Err(NOT_IN_SCRIPT);
+        }
+        self.permits(command, args)
+            .map_err(|reason| Error::quoting("ERR ACL failure in script: ", reason.text(), ""))?;
+        if rights.read_only && spec.has(flags::WRITE | flags::MAY_REPLICATE) {
+            return Err(READ_ONLY_SCRIPT);
+        }
+        if spec.has(flags::WRITE) && !rights.has_written {
+            self.may_write()?;
+            if rights.out_of_memory && spec.has(flags::DENY_OOM) {
+                return Err(OUT_OF_MEMORY);
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the server takes no writes at present.
+    #[inline]
+    pub fn may_write(&self) -> Result<()> {
+        self.server.write_refusal().map_or(Ok(()), Err)
+    }
+
+    /// Runs a command for a script, or refuses it. Either way there is one reply.
+    #[inline]
+    pub fn run_from_script(
+        &mut self,
+        buffer: &ArgBuffer,
+        request: &Request,
+        rights: &mut ScriptRights,
+    ) {
+        let args = Args::new(buffer, request);
+        let admitted = self
+            .resolve_for_script(args, request)
+            .and_then(|command| self.admit_from_script(command, args, rights).map(|()| command));
+        match admitted {
+            Ok(command) => rights.has_written |= command.spec.has(flags::WRITE),
+            Err(error) => return self.refuse_script(args, request, &error),
+        }
+        // The time spent in Lua is not the command's.
+        self.server.stopwatch.lap();
+        let recording = self.server.feed.active;
+        self.server.feed.active &= !rights.unrecorded;
+        self.run_nested(buffer, request);
+        self.server.feed.active = recording;
+    }
+
+    #[cold]
+    fn refuse_script(&mut self, args: Args<'_>, request: &Request, error: &Error) {
+        if let Ok(command) = self.server.commands.resolve(request.command, *args) {
+            self.server.stats.commands[command.id.index()].rejected += 1;
+        }
+        self.server.reply_error(self.reply, error);
+    }
+
+    /// The same call, with its replies going to `reply`.
+    #[inline]
+    pub fn replying_to<'b>(&'b mut self, reply: &'b mut Writer) -> Call<'b> {
+        Call { db: self.db, reply, client: self.client, server: self.server, ..*self }
+    }
+
+    /// Whether memory is over the limit with nothing left to evict.
+    #[inline]
+    pub fn is_out_of_memory(&self) -> bool {
+        let config = &self.server.config;
+        config.maxmemory > 0
+            && self.server.counted_memory(self.db) > config.maxmemory
+            && !self.db.can_evict(config.maxmemory_policy)
+    }
+}

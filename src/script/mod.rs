@@ -1,0 +1,1 @@
+//! Lua: the scripts of EVAL and the functions of FCALL.
