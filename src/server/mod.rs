@@ -35,6 +35,7 @@ pub enum Error {
 
 /// Serves until SHUTDOWN, SIGTERM or SIGINT. The process should exit when it returns.
 pub fn run(mut config: Config) -> Result<(), Error> {
+    abort_on_panic();
     let failed = |what, path: PathBuf| move |source| Error::Path { what, path, source };
     std::env::set_current_dir(&config.dir).map_err(failed("dir", config.dir.clone()))?;
     config.dir = std::env::current_dir()?;
@@ -61,6 +62,15 @@ pub fn run(mut config: Config) -> Result<(), Error> {
     }
     tracing::info!("Stopped");
     Ok(())
+}
+
+/// A server that has lost a thread, or half of a command, must not go on.
+fn abort_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
 }
 
 fn choose_backend(wanted: IoBackend) -> Result<Backend, Error> {
