@@ -104,12 +104,12 @@ fn confirm(cx: &mut Call<'_>, topic: Topic, name: Option<&[u8]>) {
 }
 
 const PUBLISH: Command = Command::new("publish", 3, |cx, args| publish(cx, args, Topic::Channel))
-    .flags(ANY_TIME | FAST)
+    .flags(ANY_TIME | FAST | MAY_REPLICATE)
     .usage("channel message")
     .summary("Sends a message to a channel's listeners.");
 
 const SPUBLISH: Command = Command::new("spublish", 3, |cx, args| publish(cx, args, Topic::Shard))
-    .flags(ANY_TIME | FAST)
+    .flags(ANY_TIME | FAST | MAY_REPLICATE)
     .keys_for(Access::Channel, Keys::First)
     .usage("channel message")
     .summary("Sends a message to a shard channel's listeners.");

@@ -28,6 +28,8 @@ pub(super) enum Verdict {
     Now,
     /// The client and its further requests wait, and others go on.
     Later,
+    /// As `Later`, until the pause changes.
+    Paused,
 }
 
 impl Call<'_> {
@@ -63,6 +65,7 @@ impl Call<'_> {
             has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
         let limited = grows
             && config.maxmemory > 0
+            && !self.server.pause.is_on()
             && self.server.loading.is_none()
             && self.server.long_run.is_none();
         let room = if limited { self.server.make_room(self.db) } else { Room::Enough };
@@ -86,6 +89,9 @@ impl Call<'_> {
         }
         if let Some(run) = self.server.long_run.as_ref().filter(|_| !spec.has(flags::ALLOW_BUSY)) {
             return Err(run.refusal.clone());
+        }
+        if self.server.pause.is_on() && !self.client.is_blocked() && self.hold_if_paused(has) {
+            return Ok(Verdict::Paused);
         }
         // A blocked command that is being served has had its turn.
         let too_fast =

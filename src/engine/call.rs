@@ -33,6 +33,7 @@ impl Call<'_> {
         match command.and_then(|command| Ok((command, self.admit(command, args)?))) {
             Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
             Err(error) => self.reject(error),
+            Ok((_, Verdict::Paused)) => (self.waiting, self.client.postponed) = (true, true),
             Ok((_, Verdict::Later)) => {
                 (self.waiting, self.client.postponed) = (true, true);
                 self.server.postponed.push(self.client.conn);

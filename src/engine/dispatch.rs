@@ -206,6 +206,7 @@ impl Dispatch<'_> {
             }
             // A client that has left must not take an element that it will never read.
             Some(Ending::EndOfInput) if client.parked.is_empty() || client.is_blocked() => {}
+            Some(Ending::EndOfInput) if self.server.pause.holds(client.conn) => {}
             _ => return self.server.clients.put_back(session),
         }
         self.server.disconnect(*session, Outbound::Close);

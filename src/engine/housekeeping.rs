@@ -38,6 +38,7 @@ impl Housekeeping {
     fn next_due(&self, server: &Server) -> Instant {
         let next = self.next_tick.min(self.next_expiry).min(self.next_persistence);
         let next = if server.postponed.is_empty() { next } else { next.min(self.next_retry) };
+        let next = server.pause.deadline().map_or(next, |deadline| next.min(deadline));
         server.blocking.first_deadline().map_or(next, |(deadline, _)| next.min(deadline))
     }
 
@@ -55,6 +56,7 @@ impl Housekeeping {
             return;
         }
         keyspace.set_now(UnixMillis::now());
+        server.time_pause(keyspace, now);
         if must_evict {
             server.evict_for(keyspace, SLICE);
         } else {

@@ -78,6 +78,7 @@ impl Server {
     pub(super) fn must_evict(&self, keyspace: &Keyspace) -> bool {
         self.config.maxmemory > 0
             && self.loading.is_none()
+            && !self.pause.is_on()
             && self.counted_memory(keyspace) > self.config.maxmemory
             && keyspace.can_evict(self.config.maxmemory_policy)
     }

@@ -11,6 +11,7 @@ use std::time::Instant;
 use super::blocking::Blocking;
 use super::clients::{Clients, Session};
 use super::inbox::Inbox;
+use super::pause::Pause;
 use super::pubsub::PubSub;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
@@ -59,6 +60,7 @@ pub struct Server {
     pub pubsub: PubSub,
     pub watches: Watches,
     pub blocking: Blocking,
+    pub pause: Pause,
     pub feed: Feed,
     pub persistence: Persistence,
     pub loading: Option<Loading>,
@@ -126,6 +128,7 @@ impl Server {
             pubsub: PubSub::default(),
             watches: Watches::default(),
             blocking: Blocking::default(),
+            pause: Pause::default(),
             stats: Stats::new(commands.all().len()),
             rng: fastrand::Rng::new(),
             active_expiry: true,
@@ -217,6 +220,7 @@ impl Server {
         let client = &mut session.client;
         self.pubsub.unsubscribe_all(client.conn, &mut client.subscriptions);
         self.watches.clear(client.conn);
+        self.pause.forget(client.conn);
         if let Some(wait) = client.wait.take() {
             self.blocking.remove(client.conn, &wait);
         }

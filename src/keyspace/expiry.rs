@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Event, Keyspace, Ledger, Removal};
 use crate::sys::clock::{Ticks, UnixMillis};
 use crate::types::table::{Item, Position};
-use crate::types::{Dictionary, Entry};
+use crate::types::{Dictionary, Entry, Key};
 
 impl Keyspace {
     /// Nothing is due until the time is past this.
@@ -15,6 +15,9 @@ impl Keyspace {
 
     /// Removes what is due, for about `slice` at most. Returns whether it got through it all.
     pub fn expire_due(&mut self, slice: Duration) -> bool {
+        if self.keeps_due {
+            return true;
+        }
         let (start, now) = (Ticks::now(), self.now);
         for _ in 0..self.dbs.len() {
             // Each slice starts at the next database, so that a busy one starves no other.
@@ -28,6 +31,15 @@ impl Keyspace {
             }
         }
         true
+    }
+
+    /// Removes a key that a lookup did not find, if it was only hidden.
+    #[cold]
+    pub(super) fn remove_hidden(&mut self, key: Key<'_>) {
+        let keys = &mut self.dbs[self.selected];
+        if let Some((position, _)) = keys.find(key) {
+            self.ledger.expire(self.selected, keys, position, self.now);
+        }
     }
 }
 

@@ -59,7 +59,12 @@ impl Slot<'_> {
                 let old = self.dictionary().replace(position, entry);
                 self.keyspace.ledger.reaper.discard(old);
             }
-            None => self.position = Some(self.dictionary().insert_new(hash, entry)),
+            None => {
+                if self.keyspace.keeps_due {
+                    self.keyspace.remove_hidden(self.key);
+                }
+                self.position = Some(self.dictionary().insert_new(hash, entry));
+            }
         }
     }
 
@@ -165,6 +170,18 @@ impl<'a, T: Value> Guard<'a, T> {
             self.slot.dictionary().index(position);
         }
         self.slot.record(event);
+    }
+
+    /// The time that its members' deadlines are compared with.
+    #[inline]
+    pub fn now(&self) -> UnixMillis {
+        self.slot.keyspace.now
+    }
+
+    /// Whether a read must pass over members that are due, rather than remove them.
+    #[inline]
+    pub fn keeps_due(&self) -> bool {
+        self.slot.keyspace.keeps_due
     }
 
     /// Lets `remove` take out members that are past their deadlines. It must report each name.

@@ -24,6 +24,9 @@ use crate::sys::clock::UnixMillis;
 use crate::types::table::{Item, Position, Prefetch};
 use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
 
+/// After this many random keys that are due and kept, any live one will do.
+const MOST_HIDDEN_PICKS: usize = 1000;
+
 /// The key holds another type of value.
 #[derive(Debug)]
 pub struct WrongType;
@@ -77,6 +80,7 @@ pub struct Keyspace {
     rng: fastrand::Rng,
     /// The database in which active expiry last worked.
     expiry_cursor: usize,
+    keeps_due: bool,
     pub ledger: Ledger,
 }
 
@@ -93,6 +97,7 @@ impl Keyspace {
             evictor: Default::default(),
             rng: fastrand::Rng::new(),
             expiry_cursor: 0,
+            keeps_due: false,
             ledger: Ledger {
                 journal,
                 reaper,
@@ -121,6 +126,12 @@ impl Keyspace {
     /// it found when it first ran.
     pub fn suspend_expiry(&mut self) {
         self.now = UnixMillis(0);
+    }
+
+    /// While this is on, keys and members that are due are hidden but not removed, unless a write
+    /// takes their place.
+    pub fn keep_due(&mut self, keep: bool) {
+        self.keeps_due = keep;
     }
 
     pub fn set_now(&mut self, now: UnixMillis) {
@@ -178,7 +189,9 @@ impl Keyspace {
         let keys = &mut self.dbs[self.selected];
         let (position, entry) = keys.find(key)?;
         if entry.is_due(self.now) {
-            self.ledger.expire(self.selected, keys, position, self.now);
+            if !self.keeps_due {
+                self.ledger.expire(self.selected, keys, position, self.now);
+            }
             return None;
         }
         if touch {
@@ -287,14 +300,20 @@ impl Keyspace {
 
     /// A live key, each with the same chance.
     pub fn random_key(&mut self, rng: &mut fastrand::Rng) -> Option<&[u8]> {
-        loop {
+        let mut hidden_picks = 0;
+        while hidden_picks < MOST_HIDDEN_PICKS {
             let keys = &mut self.dbs[self.selected];
             let position = keys.random(rng)?;
             if !keys.at(position).is_due(self.now) {
                 return Some(self.current().at(position).key());
             }
-            self.ledger.expire(self.selected, keys, position, self.now);
+            if self.keeps_due {
+                hidden_picks += 1;
+            } else {
+                self.ledger.expire(self.selected, keys, position, self.now);
+            }
         }
+        self.current().iter().find(|entry| !entry.is_due(self.now)).map(Item::key)
     }
 
     /// Empties a database. The journal does not list its keys: use `Call::flush`.

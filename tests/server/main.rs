@@ -12,6 +12,7 @@ mod dump;
 mod hashes;
 mod keys;
 mod lists;
+mod pause;
 mod process;
 mod protocol;
 mod pubsub;

@@ -1,6 +1,7 @@
 //! CLIENT, and those of its subcommands that concern a single connection.
 
 use super::client_list::{INFO, KILL, LIST};
+use super::pause::{PAUSE, UNPAUSE};
 use crate::commands::help::{HELP, bad_subcommand};
 use crate::commands::prelude::*;
 use crate::engine::ReplyMode;
@@ -14,7 +15,7 @@ const UNBLOCKED: Error = Error::fixed("UNBLOCKED client unblocked via CLIENT UNB
 
 const CLIENT: Command = Command::container(
     "client",
-    &[ID, GETNAME, SETNAME, SETINFO, INFO, LIST, KILL, REPLY, UNBLOCK, HELP],
+    &[ID, GETNAME, SETNAME, SETINFO, INFO, LIST, KILL, REPLY, UNBLOCK, PAUSE, UNPAUSE, HELP],
 )
 .summary("Inspects and controls connections.");
 

@@ -69,7 +69,7 @@ fn flag_letters(cx: &Call<'_>, client: &Client) -> String {
     let flags = [
         ('P', Class::of(client) == Class::Subscriber),
         ('x', client.transaction.open),
-        ('b', client.is_blocked()),
+        ('b', client.is_blocked() || cx.server.pause.holds(client.conn)),
         ('d', watch_broken),
         ('c', client.quitting),
         ('U', client.peer.addresses.is_none()),

@@ -3,6 +3,7 @@
 mod client;
 mod client_list;
 mod handshake;
+mod pause;
 
 use super::prelude::*;
 

@@ -33,11 +33,12 @@ impl<'a> Fields<'a> {
         Self { args, start, count: (args.len() - start) / step, step }
     }
 
-    /// Opens the hash for a command that only reads.
+    /// Opens the hash for a command that only reads. Due fields may stay, so use [`Hash::get_live`].
     #[inline]
     pub fn read(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
         let now = db.now();
-        Ok(db.read_mut(self.args.key(1))?.map(|hash| self.without_due(hash, now)))
+        let hash = db.read_mut::<Hash>(self.args.key(1))?;
+        Ok(hash.map(|hash| if hash.keeps_due() { hash } else { self.without_due(hash, now) }))
     }
 
     #[inline]

@@ -45,8 +45,9 @@ fn reply_for_each(
     let Some(hash) = hash else {
         return (0..fields.count).for_each(|_| reply.integer(NO_FIELD));
     };
+    let now = hash.now();
     fields.each(hash, |hash, name, _| {
-        let current = hash.get(name).map(|field| field.deadline);
+        let current = hash.get_live(name, now).map(|field| field.deadline);
         reply.integer(current.map_or(NO_FIELD, |current| answer(hash, name, current)));
     });
 }

@@ -16,7 +16,7 @@ fn with_value(
     answer: impl FnOnce(&mut Writer, Option<Blob<'_>>),
 ) -> Result<()> {
     let hash = Fields::one(args).read(cx.db)?;
-    let field = hash.as_ref().and_then(|hash| hash.get(args.key(2)));
+    let field = hash.as_ref().and_then(|hash| hash.get_live(args.key(2), hash.now()));
     answer(cx.reply, field.map(|field| field.value));
     Ok(())
 }
@@ -77,8 +77,9 @@ pub fn reply_with_values(
         (0..fields.count).for_each(|_| reply.nil());
         return false;
     };
+    let now = hash.now();
     let changed = fields.count_where(hash, |hash, name, _| {
-        let value = hash.get(name).map(|field| field.value);
+        let value = hash.get_live(name, now).map(|field| field.value);
         reply.blob_or_nil(value);
         value.is_some() && change(hash, name)
     });

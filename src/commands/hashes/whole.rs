@@ -24,7 +24,9 @@ fn open<'a>(db: &'a mut Keyspace, args: Args<'a>) -> Result<Option<HashGuard<'a>
     let now = db.now();
     let Some(mut hash) = db.read_mut::<Hash>(args.key(1))? else { return Ok(None) };
     if hash.may_have_due(now) {
-        hash.expire_members(|hash, expired| hash.expire_some(now, expired));
+        if !hash.keeps_due() {
+            hash.expire_members(|hash, expired| hash.expire_some(now, expired));
+        }
         if hash.is_all_due(now) {
             return Ok(None);
         }
@@ -151,6 +153,10 @@ fn hrandfield(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let (sample, now) = (Sample::parse(args, Some(b"withvalues"))?, cx.db.now());
     let Some(hash) = open(cx.db, args)? else { return sample.nothing(cx.reply) };
     match hash.form() {
+        Form::Flat(records) if hash.may_have_due(now) => {
+            let live = || records.iter().filter(|field| !field.is_due(now));
+            sample.packed(cx.reply, cx.server, live(), live().count())
+        }
         Form::Flat(records) => sample.packed(cx.reply, cx.server, records.iter(), records.len()),
         Form::Big(fields) if hash.may_have_due(now) => {
             let wanted = args.try_get(2).and_then(parse_int).map_or(1, i64::unsigned_abs);

@@ -120,6 +120,12 @@ impl Hash {
         }
     }
 
+    /// The field, unless it is due.
+    #[inline]
+    pub fn get_live(&self, name: Key<'_>, now: UnixMillis) -> Option<Field<'_>> {
+        self.get(name).filter(|field| !field.is_due(now))
+    }
+
     #[inline]
     pub fn prefetch(&self, name: u64, step: Prefetch) {
         if let Some(object) = self.0.any_object() {
@@ -242,7 +248,10 @@ impl Hash {
 
     /// If this is true, every field is due.
     pub fn is_all_due(&self, now: UnixMillis) -> bool {
-        self.0.object::<Big>().is_some_and(|big| big.is_all_due(now))
+        match self.0.object::<Big>() {
+            Some(big) => big.is_all_due(now),
+            None => self.iter().all(|field| field.is_due(now)),
+        }
     }
 
     /// Removes the field if it is due, and returns whether it was.

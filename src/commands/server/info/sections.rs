@@ -42,7 +42,7 @@ pub fn clients(cx: &Call<'_>, report: &mut Report) {
     let Server { config, clients, blocking, pubsub, watches, .. } = &*cx.server;
     report.field("connected_clients", clients.len());
     report.field("maxclients", config.maxclients);
-    report.field("blocked_clients", blocking.client_count());
+    report.field("blocked_clients", blocking.client_count() + cx.server.pause.client_count());
     report.field("pubsub_clients", pubsub.client_count());
     report.field("watching_clients", watches.client_count());
     report.field("clients_in_timeout_table", blocking.timed_client_count());

@@ -1,0 +1,43 @@
+//! CLIENT PAUSE and UNPAUSE.
+
+use std::time::Duration;
+
+use super::client::ANY_TIME;
+use crate::commands::help::bad_subcommand;
+use crate::commands::prelude::*;
+use crate::engine::PauseScope;
+
+const BAD_MODE: Error = Error::fixed("ERR CLIENT PAUSE mode must be WRITE or ALL");
+const NOT_INTEGER: Error = Error::fixed("ERR timeout is not an integer or out of range");
+const NEGATIVE: Error = Error::fixed("ERR timeout is negative");
+const OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
+
+pub const PAUSE: Command = Command::new("pause", -3, pause)
+    .flags(ANY_TIME | ADMIN)
+    .usage("timeout [WRITE | ALL]")
+    .summary("Holds all commands, or those that may write, for some milliseconds.");
+
+fn pause(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let scope = match (args.options(3).word().as_deref(), args.len()) {
+        (_, 5..) => return Err(bad_subcommand("CLIENT", args)),
+        (None | Some(b"all"), _) => PauseScope::All,
+        (Some(b"write"), _) => PauseScope::Writes,
+        _ => return Err(BAD_MODE),
+    };
+    let millis = args.int_in(2, .., NOT_INTEGER)?;
+    let duration = Duration::from_millis(millis.try_into().map_err(|_| NEGATIVE)?);
+    cx.db.wall_clock().0.checked_add(millis).ok_or(OUT_OF_RANGE)?;
+    cx.server.pause.request(scope, duration);
+    cx.reply.ok();
+    Ok(())
+}
+
+pub const UNPAUSE: Command = Command::new("unpause", 2, unpause)
+    .flags(ANY_TIME | ADMIN)
+    .summary("Ends a pause of writes before its time.");
+
+fn unpause(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    cx.server.unpause(cx.db);
+    cx.reply.ok();
+    Ok(())
+}
