@@ -8,7 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
-use std::process;
+use std::{env, process};
 
 use clap::{Arg, ArgAction, Command, value_parser};
 
@@ -74,8 +74,9 @@ fn load(sources: Vec<&PathBuf>, flags: &[Flag]) -> Parsed<Config> {
         [] => {}
         [path] => {
             loader.load_file(path)?;
-            let absolute = path::absolute(path).map_err(|error| unreadable(path, &error))?;
-            loader.config.config_file = Some(absolute);
+            let failed = |error| unreadable(path, &error);
+            loader.config.config_file = Some(path::absolute(path).map_err(failed)?);
+            loader.config.started_in = env::current_dir().map_err(failed)?;
         }
         _ => return Err("give one configuration file; settings are written --name value".into()),
     }

@@ -13,9 +13,10 @@ use super::{Config, table};
 use crate::text::{Glob, split_words};
 
 pub(super) const INCLUDE: &str = "include";
+pub(super) const SAVE: &str = "save";
 /// Reached in practice only by files that include each other.
 const MAX_INCLUDE_DEPTH: usize = 16;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Applies directives to a `Config`, later ones over earlier ones.
 #[derive(Default)]
@@ -65,7 +66,7 @@ impl Loader {
         }
         let mut text = values.join(&b' ');
         // The first `save` replaces the default, later ones add to it, and an empty one clears all.
-        if name == "save" && std::mem::replace(&mut self.saves, true) && !text.is_empty() {
+        if name == SAVE && std::mem::replace(&mut self.saves, true) && !text.is_empty() {
             text = [setting.get(&mut self.config), text].join(&b' ');
         }
         setting

@@ -12,6 +12,7 @@ mod eviction;
 mod file;
 mod format;
 mod persistence;
+mod rewrite;
 mod runtime;
 mod setting;
 mod table;
@@ -26,6 +27,7 @@ pub use command_line::{StartError, server_command};
 pub use events::EventClasses;
 pub use eviction::{EvictionPolicy, Victim};
 pub use persistence::{AppendFsync, SavePoint};
+pub use rewrite::RewriteError;
 pub use runtime::SetError;
 pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
 
@@ -141,4 +143,6 @@ pub struct Config {
     pub without_effect: BTreeMap<&'static str, Vec<u8>>,
     /// The absolute path of the file read at start. Not a setting.
     pub config_file: Option<PathBuf>,
+    /// The directory from which the relative paths in that file were read. Not a setting.
+    pub started_in: PathBuf,
 }

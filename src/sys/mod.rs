@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod cpu_time;
 pub mod cpus;
+pub mod files;
 pub mod fork;
 pub mod limits;
 pub mod memory;

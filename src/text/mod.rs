@@ -18,4 +18,4 @@ pub use float::{FloatText, parse_float};
 pub use glob::Glob;
 pub use int::parse_int;
 pub use short::same;
-pub use words::{UnbalancedQuotes, split_words};
+pub use words::{UnbalancedQuotes, quote_word, split_words};

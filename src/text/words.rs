@@ -25,6 +25,23 @@ pub fn split_words(mut line: &[u8]) -> Result<Vec<Vec<u8>>, UnbalancedQuotes> {
     Ok(words)
 }
 
+/// Writes any bytes as one word that [`split_words`] reads back, in quotes only if it needs them.
+pub fn quote_word(word: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii_graphic() && !b"\"'\\#".contains(byte);
+    let mut text = String::new();
+    for chunk in word.utf8_chunks() {
+        for char in chunk.valid().chars() {
+            if char.is_control() || matches!(char, '"' | '\\' | '\u{2028}' | '\u{2029}') {
+                text += &char.to_string().as_bytes().escape_ascii().to_string();
+            } else {
+                text.push(char);
+            }
+        }
+        text += &chunk.invalid().escape_ascii().to_string();
+    }
+    if !word.is_empty() && word.iter().all(is_plain) { text } else { format!("\"{text}\"") }
+}
+
 /// Appends `text` up to its closing quote to `word`, and returns what follows the quote.
 fn unquote<'a>(
     quote: u8,
@@ -93,6 +110,15 @@ mod tests {
     fn each_kind_of_quote_has_its_escapes() {
         check(r#""\x41\xzz\q\n\a\"\\""#, &["Axzzq\n\x07\"\\"]);
         check(r#"'it\'s \n "so"'"#, &[r#"it's \n "so""#]);
+    }
+
+    #[test]
+    fn a_quoted_word_reads_back() {
+        for byte in 0..=u8::MAX {
+            let word = [b'a', byte, b'x', byte];
+            assert_eq!(split_words(quote_word(&word).as_bytes()).unwrap(), [word]);
+        }
+        assert_eq!([&b"a-b"[..], b""].map(quote_word), ["a-b", r#""""#]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod administration;
 mod bitmaps;
 mod blocking;
 mod cases;
+mod configuration;
 mod connection;
 mod dump;
 mod hashes;

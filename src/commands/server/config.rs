@@ -6,7 +6,7 @@ use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[CONFIG];
 
-const CONFIG: Command = Command::container("config", &[GET, SET, RESETSTAT, HELP])
+const CONFIG: Command = Command::container("config", &[GET, SET, REWRITE, RESETSTAT, HELP])
     .summary("Reads and changes settings.");
 
 const GET: Command = Command::new("get", -3, get)
@@ -38,6 +38,20 @@ fn set(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let protected_allowed = config.enable_protected_configs.allows(cx.client.peer.is_local());
     let changed = config.with_changes(&pairs, protected_allowed);
     cx.configure(changed.map_err(|error| Error::new(format!("ERR {error}")))?)?;
+    cx.reply.ok();
+    Ok(())
+}
+
+const REWRITE: Command = Command::new("rewrite", 2, rewrite)
+    .flags(ADMINISTRATIVE)
+    .summary("Writes the settings that have changed to the configuration file.");
+
+fn rewrite(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    if let Err(error) = cx.server.config.rewrite_file() {
+        tracing::warn!("CONFIG REWRITE failed: {error}");
+        return Err(Error::new(format!("ERR {error}")));
+    }
+    tracing::info!("Rewrote the configuration file");
     cx.reply.ok();
     Ok(())
 }
