@@ -3,6 +3,7 @@
 //! A blocked command is simply run again once one of its keys holds the type it waits for, so it
 //! has no second implementation. Waiters are served in the order in which they blocked.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use super::by_key::ByKey;
 use super::{Error, Result};
 use crate::link::ConnId;
 use crate::sys::clock::UnixMillis;
-use crate::text::parse_float;
+use crate::text::{parse_float, parse_int};
 use crate::types::Kind;
 
 /// How long a blocking command may wait.
@@ -19,18 +20,37 @@ pub struct Timeout(Option<Duration>);
 
 impl Timeout {
     const NOT_FLOAT: Error = Error::fixed("ERR timeout is not a float or out of range");
+    const NOT_INTEGER: Error = Error::fixed("ERR timeout is not an integer or out of range");
     const NEGATIVE: Error = Error::fixed("ERR timeout is negative");
     const OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
 
     /// Reads a number of seconds, in which zero means for ever.
     pub fn from_seconds(text: &[u8], now: UnixMillis) -> Result<Self> {
         let millis = (parse_float(text).ok_or(Self::NOT_FLOAT)? * 1000.0).ceil();
-        if millis < 0.0 {
+        Self::checked(millis as i64, now)
+    }
+
+    /// Reads a whole number of milliseconds, in which zero means for ever.
+    pub fn from_millis(text: &[u8], now: UnixMillis) -> Result<Self> {
+        Self::checked(parse_int(text).ok_or(Self::NOT_INTEGER)?, now)
+    }
+
+    fn checked(millis: i64, now: UnixMillis) -> Result<Self> {
+        if millis < 0 {
             return Err(Self::NEGATIVE);
         }
-        now.0.checked_add(millis as i64).ok_or(Self::OUT_OF_RANGE)?;
-        Ok(Self((millis > 0.0).then(|| Duration::from_millis(millis as u64))))
+        now.0.checked_add(millis).ok_or(Self::OUT_OF_RANGE)?;
+        Ok(Self((millis > 0).then(|| Duration::from_millis(millis as u64))))
     }
+}
+
+/// Which changes to a key make a blocked command run again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wake {
+    /// Those that leave it holding this type.
+    Holding(Kind),
+    /// All, its removal included.
+    Always,
 }
 
 /// What one client waits for.
@@ -40,11 +60,13 @@ pub struct Wait {
     deadline: Option<Instant>,
     /// Its place in every queue that it stands in.
     ticket: u64,
+    /// What the command found when it first ran, and needs when it runs again.
+    pub memo: Option<Box<dyn Any>>,
 }
 
 #[derive(Default)]
 struct Queue {
-    waiters: BTreeMap<u64, (ConnId, Kind)>,
+    waiters: BTreeMap<u64, (ConnId, Wake)>,
     /// Whether the key is on the ready list.
     ready: bool,
 }
@@ -73,22 +95,28 @@ impl Blocking {
         self.queues.len()
     }
 
+    /// The number of keys whose removal would wake someone.
+    pub fn removal_key_count(&self) -> usize {
+        let minds = |queue: &&Queue| queue.waiters.values().any(|(_, wake)| *wake == Wake::Always);
+        self.queues.values().filter(minds).count()
+    }
+
     pub(super) fn add(
         &mut self,
         conn: ConnId,
         db: usize,
         keys: Vec<Box<[u8]>>,
-        kind: Kind,
+        wake: Wake,
         timeout: Timeout,
     ) -> Wait {
         self.tickets += 1;
         self.clients += 1;
         for key in &keys {
-            self.queues.get_or_default(db, key).waiters.insert(self.tickets, (conn, kind));
+            self.queues.get_or_default(db, key).waiters.insert(self.tickets, (conn, wake));
         }
         let deadline = timeout.0.and_then(|timeout| Instant::now().checked_add(timeout));
         self.deadlines.extend(deadline.map(|deadline| (deadline, conn)));
-        Wait { db, keys, deadline, ticket: self.tickets }
+        Wait { db, keys, deadline, ticket: self.tickets, memo: None }
     }
 
     pub(super) fn remove(&mut self, conn: ConnId, wait: &Wait) {
@@ -133,16 +161,18 @@ impl Blocking {
         Some((db, key))
     }
 
-    /// The first client after ticket `after` that waits for `kind` at this key, with its ticket.
+    /// The first client after ticket `after` that is to run now that the key holds `kind`, or
+    /// nothing, with its ticket.
     pub(super) fn next_waiter(
         &self,
         db: usize,
         key: &[u8],
-        kind: Kind,
+        kind: Option<Kind>,
         after: u64,
     ) -> Option<(u64, ConnId)> {
         let mut waiters = self.queues.get(db, key)?.waiters.range(after + 1..);
-        waiters.find(|(_, (_, wanted))| *wanted == kind).map(|(&ticket, &(conn, _))| (ticket, conn))
+        let wakes = |wake| wake == Wake::Always || Some(wake) == kind.map(Wake::Holding);
+        waiters.find(|(_, (_, wake))| wakes(*wake)).map(|(&ticket, &(conn, _))| (ticket, conn))
     }
 
     /// The client whose time runs out first, and when.

@@ -44,6 +44,10 @@ impl<T: Default> ByKey<T> {
         }
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.dbs.iter().flat_map(|keys| keys.values())
+    }
+
     pub fn keys(&self, db: usize) -> impl Iterator<Item = &[u8]> {
         self.dbs.get(db).into_iter().flat_map(|keys| keys.keys()).map(|key| &**key)
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::admission::{Verdict, is_http};
-use super::blocking::Timeout;
+use super::blocking::{Timeout, Wake};
 use super::registry::Registered;
 use super::{Args, Client, Error, ReplyMode, Server, flags};
 use crate::keyspace::Keyspace;
@@ -143,6 +143,18 @@ impl Call<'_> {
         timeout: Timeout,
         instead: fn(&mut Writer),
     ) {
+        self.block_until(Wake::Holding(T::KIND), args, keys, timeout, instead);
+    }
+
+    /// Like [`Call::block`], for any kind of wait.
+    pub fn block_until(
+        &mut self,
+        wake: Wake,
+        args: Args<'_>,
+        keys: Range<usize>,
+        timeout: Timeout,
+        instead: fn(&mut Writer),
+    ) {
         if self.nested {
             return instead(self.reply);
         }
@@ -151,7 +163,7 @@ impl Call<'_> {
         if !self.client.is_blocked() {
             let keys = keys.map(|index| args.get(index).into()).collect();
             let wait =
-                self.server.blocking.add(self.client.conn, self.client.db, keys, T::KIND, timeout);
+                self.server.blocking.add(self.client.conn, self.client.db, keys, wake, timeout);
             self.client.wait = Some(Box::new(wait));
         }
     }
@@ -186,6 +198,7 @@ impl Call<'_> {
     pub fn flush(&mut self, db: usize) {
         let keys = &self.db.databases()[db];
         self.server.watches.touch_where(db, |key| keys.get(Key::new(key)).is_some());
+        self.server.blocking.signal_all(db);
         self.db.flush(db);
     }
 

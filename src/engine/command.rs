@@ -64,6 +64,7 @@ bitflags::bitflags! {
         const DANGEROUS = 1 << 14;
         const CONNECTION = 1 << 15;
         const TRANSACTION = 1 << 16;
+        const STREAM = 1 << 19;
         const SCRIPTING = 1 << 24;
     }
 }

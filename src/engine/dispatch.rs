@@ -10,7 +10,7 @@ use super::{Call, Client, Error, Server, Session};
 use crate::keyspace::Keyspace;
 use crate::link::{CloseReason, ConnId, Inbound, Outbound, Peer, Request, Requests};
 use crate::resp::ArgBuffer;
-use crate::types::Key;
+use crate::types::{Entry, Key};
 
 /// The parked requests one client may run before others get their turn.
 const PARKED_PER_TURN: usize = PREFETCH_WINDOW;
@@ -264,9 +264,9 @@ impl Dispatch<'_> {
             && let Some((db, name)) = self.server.blocking.next_ready()
         {
             let (key, mut ticket) = (Key::new(&name), 0);
-            while let Some(entry) = self.keyspace.databases()[db].get(key)
-                && let Some(waiter) =
-                    self.server.blocking.next_waiter(db, &name, entry.kind(), ticket)
+            let kind = |keyspace: &Keyspace| keyspace.databases()[db].get(key).map(Entry::kind);
+            while let Some(waiter) =
+                self.server.blocking.next_waiter(db, &name, kind(self.keyspace), ticket)
             {
                 ticket = waiter.0;
                 let Some(mut session) = self.server.clients.take(waiter.1) else { continue };

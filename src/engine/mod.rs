@@ -34,7 +34,7 @@ mod watches;
 mod worker;
 
 pub use args::{Args, Options, Word};
-pub use blocking::Timeout;
+pub use blocking::{Timeout, Wake};
 pub use busy::LongRun;
 pub use call::Call;
 pub use client::{Client, ReplyMode};

@@ -48,6 +48,7 @@ pub fn clients(cx: &Call<'_>, report: &mut Report) {
     report.field("clients_in_timeout_table", blocking.timed_client_count());
     report.field("total_watched_keys", watches.key_count());
     report.field("total_blocking_keys", blocking.key_count());
+    report.field("total_blocking_keys_on_nokey", blocking.removal_key_count());
 }
 
 pub fn memory(cx: &Call<'_>, report: &mut Report) {
