@@ -25,7 +25,7 @@ use smart_default::SmartDefault;
 
 pub use command_line::{StartError, server_command};
 pub use events::EventClasses;
-pub use eviction::{EvictionPolicy, Victim};
+pub use eviction::{ClientsLimit, EvictionPolicy, Victim};
 pub use persistence::{AppendFsync, SavePoint};
 pub use rewrite::RewriteError;
 pub use runtime::SetError;
@@ -121,6 +121,15 @@ pub struct Config {
     pub lfu_decay_time: u32,
     #[default(1)]
     pub active_expire_effort: u32,
+    pub maxmemory_clients: ClientsLimit,
+    #[default(true)]
+    pub activedefrag: bool,
+    #[default(8 * MIB)]
+    pub active_defrag_ignore_bytes: usize,
+    #[default(10)]
+    pub active_defrag_threshold_lower: usize,
+    #[default(25)]
+    pub active_defrag_cycle_max: u32,
 
     #[default(512)]
     pub hash_max_listpack_entries: usize,

@@ -64,6 +64,7 @@ impl Call<'_> {
         let (started, start) = (self.server.stopwatch.nanos(), self.reply.mark());
         let repeated = self.client.is_blocked();
         self.db.select(self.client.db);
+        self.db.touches = !self.client.no_touch;
         self.server.listen_to(self.db);
 
         let handler = command.spec.handler.expect("a container's arity demands a subcommand");

@@ -27,6 +27,9 @@ pub struct Client {
     pub last_command: Option<CommandId>,
     pub commands_run: u64,
     pub reply_mode: ReplyMode,
+    /// Set by CLIENT NO-EVICT and CLIENT NO-TOUCH.
+    pub no_evict: bool,
+    pub no_touch: bool,
     pub transaction: Transaction,
     pub subscriptions: Subscriptions,
     /// Set by a command to close the connection after its reply.
@@ -104,6 +107,8 @@ impl Client {
             last_command: None,
             commands_run: 0,
             reply_mode: ReplyMode::On,
+            no_evict: false,
+            no_touch: false,
             transaction: Transaction::default(),
             subscriptions: Subscriptions::default(),
             quitting: false,

@@ -20,6 +20,8 @@ pub struct Housekeeping {
     next_expiry: Instant,
     next_persistence: Instant,
     next_retry: Instant,
+    next_defrag: Instant,
+    next_client_round: Instant,
     /// Where the search for idle clients goes on.
     next_client_id: u64,
 }
@@ -31,12 +33,15 @@ impl Housekeeping {
             next_expiry: Instant::now(),
             next_persistence: Instant::now(),
             next_retry: Instant::now(),
+            next_defrag: Instant::now(),
+            next_client_round: Instant::now(),
             next_client_id: 0,
         }
     }
 
     fn next_due(&self, server: &Server) -> Instant {
         let next = self.next_tick.min(self.next_expiry).min(self.next_persistence);
+        let next = next.min(self.next_defrag).min(self.next_client_round);
         let next = if server.postponed.is_empty() { next } else { next.min(self.next_retry) };
         let next = server.pause.deadline().map_or(next, |deadline| next.min(deadline));
         server.blocking.first_deadline().map_or(next, |(deadline, _)| next.min(deadline))
@@ -51,12 +56,19 @@ impl Housekeeping {
         if std::mem::take(&mut server.wake_persistence) {
             self.next_persistence = now;
         }
+        if server.client_memory.is_alarmed() {
+            self.next_client_round = now;
+        }
         let must_evict = server.must_evict(keyspace);
         if !must_evict && now < self.next_due(server) {
             return;
         }
         keyspace.set_now(UnixMillis::now());
         server.time_pause(keyspace, now);
+        // Clients go before keys.
+        if now >= self.next_client_round {
+            self.next_client_round = now + server.watch_client_memory();
+        }
         if must_evict {
             server.evict_for(keyspace, SLICE);
         } else {
@@ -74,6 +86,10 @@ impl Housekeeping {
         }
         if now >= self.next_expiry {
             self.next_expiry = now + expire(keyspace, server).min(period / 2);
+        }
+        if now >= self.next_defrag {
+            let pause = server.defragment(keyspace, SLICE);
+            self.next_defrag = Instant::now() + pause;
         }
         if now >= self.next_tick {
             self.next_tick = now + period;

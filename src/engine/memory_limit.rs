@@ -31,8 +31,12 @@ impl Server {
     /// Memory that is in use but does not count towards the limit: evicting for it would be in vain,
     /// or, for the log, would only add to it.
     pub fn uncounted_memory(&self, keyspace: &Keyspace) -> usize {
-        let log = self.persistence.log.as_ref().map_or(0, |log| log.backlog() as usize);
-        keyspace.ledger.reaper.pending_bytes() + log
+        keyspace.ledger.reaper.pending_bytes() + self.log_backlog()
+    }
+
+    /// The bytes of writes that are on their way to the append-only file.
+    pub fn log_backlog(&self) -> usize {
+        self.persistence.log.as_ref().map_or(0, |log| log.backlog() as usize)
     }
 
     #[inline]

@@ -40,8 +40,12 @@ impl Subscriptions {
         self.0.as_ref().map_or(0, |names| names[topic as usize].len())
     }
 
+    pub fn iter(&self, topic: Topic) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().flat_map(move |names| &names[topic as usize]).map(|name| &**name)
+    }
+
     pub fn names(&self, topic: Topic) -> Vec<Box<[u8]>> {
-        self.0.iter().flat_map(|names| &names[topic as usize]).cloned().collect()
+        self.iter(topic).map(Box::from).collect()
     }
 }
 

@@ -23,6 +23,7 @@ impl Call<'_> {
             self.server.connect_feed(self.db);
         }
         self.db.configure(&self.server.config);
+        self.server.client_memory.raise_alarm();
         if (self.server.config.maxmemory, self.server.config.maxmemory_policy)
             != (old.maxmemory, old.maxmemory_policy)
         {

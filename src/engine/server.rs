@@ -9,7 +9,9 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use super::blocking::Blocking;
+use super::client_memory::ClientMemory;
 use super::clients::{Clients, Session};
+use super::defrag::Defrag;
 use super::inbox::Inbox;
 use super::pause::Pause;
 use super::pubsub::PubSub;
@@ -84,6 +86,8 @@ pub struct Server {
     pub(super) postponed: Vec<ConnId>,
     /// After the limit is lowered, the level that eviction has got down to so far.
     pub(super) memory_ceiling: usize,
+    pub client_memory: ClientMemory,
+    pub defrag: Defrag,
     /// When the last command ended, which is when the next one starts.
     pub(super) stopwatch: Stopwatch,
     /// The time on the stopwatch when the wall clock is next to be read.
@@ -136,6 +140,8 @@ impl Server {
             resumable: Default::default(),
             postponed: Vec::new(),
             memory_ceiling: 0,
+            client_memory: ClientMemory::default(),
+            defrag: Defrag::default(),
             stopwatch: Stopwatch::default(),
             clock_stale: 0,
             http_warned: None,

@@ -40,6 +40,9 @@ pub struct Stats {
     /// The longest that housekeeping has kept the worker from its clients.
     pub longest_slice: Duration,
     pub peak_memory: usize,
+    pub evicted_clients: u64,
+    /// The blocks that defragmentation has moved.
+    pub defrag_hits: u64,
     /// The network cores' totals when these counters started.
     pub(super) baseline: Totals,
     samples: VecDeque<(Instant, Totals)>,

@@ -76,10 +76,13 @@ impl Ledger {
             self.stats.expired_keys += 1;
             Event::Expired
         } else {
+            let was_timed = entry.is_timed_inside();
             let Some(object) = entry.any_object_mut() else { return };
             let mut expired = ExpiredMembers::new(self);
             let emptied = object.expire_members(now, &mut |name| expired.add(name));
             self.members_expired(db, entry.key(), expired);
+            let is_timed = entry.is_timed_inside();
+            keys.recount_inside(was_timed, is_timed);
             if !emptied {
                 return;
             }

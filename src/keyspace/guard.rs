@@ -8,7 +8,7 @@ use super::expiry::ExpiredMembers;
 use super::{Event, Keyspace, WrongType};
 use crate::sys::clock::UnixMillis;
 use crate::types::table::Position;
-use crate::types::{Dictionary, Entry, Key, Value};
+use crate::types::{Dictionary, Entry, Key, Kind, Value};
 
 /// A key, present or not, for replacing or removing its value whatever the type.
 pub struct Slot<'a> {
@@ -130,6 +130,8 @@ pub struct Guard<'a, T: Value> {
     position: Position,
     /// Created for this guard, and not yet announced.
     provisional: bool,
+    /// Whether the dictionary counts it among those whose members have deadlines.
+    timed_inside: bool,
     value: PhantomData<T>,
 }
 
@@ -137,12 +139,18 @@ impl<'a, T: Value> Guard<'a, T> {
     #[inline]
     pub(super) fn existing(slot: Slot<'a>) -> Result<Option<Self>, WrongType> {
         slot.view::<T>()?;
-        Ok(slot.position.map(|position| Self {
-            slot,
-            position,
-            provisional: false,
-            value: PhantomData,
-        }))
+        Ok(slot.position.map(|position| Self::new(slot, position, false)))
+    }
+
+    #[inline]
+    fn new(slot: Slot<'a>, position: Position, provisional: bool) -> Self {
+        let timed_inside = Self::is_timed_inside(&slot);
+        Self { slot, position, provisional, timed_inside, value: PhantomData }
+    }
+
+    #[inline]
+    fn is_timed_inside(slot: &Slot<'_>) -> bool {
+        T::KIND == Kind::Hash && slot.entry().is_some_and(Entry::is_timed_inside)
     }
 
     #[inline]
@@ -152,7 +160,7 @@ impl<'a, T: Value> Guard<'a, T> {
             slot.put(T::empty(slot.key.bytes).into_entry());
         }
         let position = slot.position.expect("found or just put");
-        Ok(Self { slot, position, provisional, value: PhantomData })
+        Ok(Self::new(slot, position, provisional))
     }
 
     /// Whether the key did not exist, and nothing has changed since.
@@ -217,6 +225,10 @@ impl<T: Value> DerefMut for Guard<'_, T> {
 impl<T: Value> Drop for Guard<'_, T> {
     #[inline]
     fn drop(&mut self) {
+        let timed_inside = Self::is_timed_inside(&self.slot);
+        if timed_inside != self.timed_inside {
+            self.slot.dictionary().recount_inside(self.timed_inside, timed_inside);
+        }
         if self.provisional {
             self.slot.remove();
         } else if self.is_spent() {

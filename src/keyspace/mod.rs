@@ -3,6 +3,7 @@
 //! Time stands still between calls to [`Keyspace::set_now`], and so within any one command or
 //! transaction. Data changes only through a [`Slot`] or a [`Guard`].
 
+mod defrag;
 mod event;
 mod eviction;
 mod expiry;
@@ -12,6 +13,7 @@ mod libraries;
 mod reaper;
 mod usage;
 
+pub use defrag::DefragPass;
 pub use event::Event;
 pub use guard::{Guard, Slot};
 pub use journal::{Change, Journal};
@@ -24,8 +26,8 @@ use crate::sys::clock::UnixMillis;
 use crate::types::table::{Item, Position, Prefetch};
 use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
 
-/// After this many random keys that are due and kept, any live one will do.
-const MOST_HIDDEN_PICKS: usize = 1000;
+/// After this many random keys that are due, any key will do.
+const MOST_DUE_PICKS: usize = 1000;
 
 /// The key holds another type of value.
 #[derive(Debug)]
@@ -76,6 +78,8 @@ pub struct Keyspace {
     now: UnixMillis,
     wall_clock: UnixMillis,
     usage: Usage,
+    /// Whether lookups count as uses of their keys.
+    pub touches: bool,
     evictor: eviction::Evictor,
     rng: fastrand::Rng,
     /// The database in which active expiry last worked.
@@ -94,6 +98,7 @@ impl Keyspace {
             now: UnixMillis::default(),
             wall_clock: UnixMillis::default(),
             usage: Usage::new(config, UnixMillis::now()),
+            touches: true,
             evictor: Default::default(),
             rng: fastrand::Rng::new(),
             expiry_cursor: 0,
@@ -197,7 +202,7 @@ impl Keyspace {
         if touch {
             let access = self.usage.touched(entry.access(), &mut self.rng);
             // Writing only on a change keeps most reads from dirtying memory.
-            if access != entry.access() {
+            if access != entry.access() && self.touches {
                 keys.at_mut(position).set_access(access);
             }
         }
@@ -298,22 +303,21 @@ impl Keyspace {
         Guard::or_created(self.slot(key))
     }
 
-    /// A live key, each with the same chance.
+    /// A live key, each with the same chance. Among very many keys of which nearly all are past their
+    /// deadlines, it settles for one of those rather than go through them all.
     pub fn random_key(&mut self, rng: &mut fastrand::Rng) -> Option<&[u8]> {
-        let mut hidden_picks = 0;
-        while hidden_picks < MOST_HIDDEN_PICKS {
-            let keys = &mut self.dbs[self.selected];
+        let keys = &mut self.dbs[self.selected];
+        for _ in 0..MOST_DUE_PICKS {
             let position = keys.random(rng)?;
             if !keys.at(position).is_due(self.now) {
-                return Some(self.current().at(position).key());
+                return Some(keys.at(position).key());
             }
-            if self.keeps_due {
-                hidden_picks += 1;
-            } else {
+            if !self.keeps_due {
                 self.ledger.expire(self.selected, keys, position, self.now);
             }
         }
-        self.current().iter().find(|entry| !entry.is_due(self.now)).map(Item::key)
+        let live = keys.iter().take(MOST_DUE_PICKS).find(|entry| !entry.is_due(self.now));
+        live.or_else(|| keys.iter().nth(MOST_DUE_PICKS)).map(Item::key)
     }
 
     /// Empties a database. The journal does not list its keys: use `Call::flush`.

@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 
+use crate::sys::cpus;
 use crate::sys::memory::slab;
 use crate::types::{Dictionary, Entry};
 
@@ -35,6 +36,7 @@ impl Reaper {
         let freed = Arc::new(Freed::default());
         let reaper = Self { jobs, given: Amount::default(), freed: freed.clone() };
         let work = move || {
+            cpus::take_short_turns();
             for (garbage, amount) in queue {
                 drop(garbage);
                 slab::return_freed();

@@ -1,14 +1,24 @@
 //! Which CPUs the process may use, and pinning threads to them.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::OnceLock;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use core_affinity::CoreId;
 use rustix::process::Pid;
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 static BACKGROUND: OnceLock<CpuSet> = OnceLock::new();
+
+/// How long a thread that has stepped back keeps a CPU that another thread wants.
+const SHORT_TURN: Duration = Duration::from_micros(100);
+
+thread_local! {
+    /// Set in a thread that has stepped back.
+    static TURN_BEGAN: Cell<Option<Instant>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Debug)]
 pub struct Cpus {
@@ -59,8 +69,25 @@ pub fn spawn<T: Send + 'static>(
 ) -> io::Result<JoinHandle<T>> {
     thread::Builder::new().name(format!("ringkv-{name}")).spawn(|| {
         move_to_background(None);
+        super::memory::enrol_thread();
         work()
     })
+}
+
+/// Has the calling thread take short turns, for when it shares a CPU with the worker. It keeps its
+/// fair share of that CPU, so it cannot fall behind under load.
+pub fn take_short_turns() {
+    super::fork::step_back(None, i32::MIN);
+    TURN_BEGAN.set(Some(Instant::now()));
+}
+
+/// Ends the turn of a thread that takes short ones, if it is up. The kernel by itself would notice
+/// only at its next tick, milliseconds later.
+pub fn give_way() {
+    if TURN_BEGAN.get().is_some_and(|began| began.elapsed() >= SHORT_TURN) {
+        thread::yield_now();
+        TURN_BEGAN.set(Some(Instant::now()));
+    }
 }
 
 /// Pins the calling thread. Returns whether the kernel allowed it.

@@ -46,7 +46,7 @@ pub fn fork(keep: &[BorrowedFd<'_>], job: impl FnOnce()) -> io::Result<Forked> {
         unsafe { libc::_exit(0) }
     };
     cpus::move_to_background(Some(pid));
-    step_back(pid);
+    step_back(Some(pid), NICENESS);
     Ok(Forked { pid: Some(pid) })
 }
 
@@ -74,19 +74,20 @@ fn detach(keep: &[BorrowedFd<'_>]) {
     }
 }
 
-fn step_back(pid: Pid) {
+/// Gives a process, or the calling thread, short slices that preempt nobody, and at least `niceness`.
+pub(super) fn step_back(pid: Option<Pid>, niceness: i32) {
     let attributes = libc::sched_attr {
         size: size_of::<libc::sched_attr>() as u32,
         sched_policy: libc::SCHED_BATCH as u32,
         sched_flags: 0,
-        sched_nice: process::getpriority_process(None).unwrap_or(0).max(NICENESS),
+        sched_nice: process::getpriority_process(None).unwrap_or(0).max(niceness),
         sched_priority: 0,
         sched_runtime: SLICE_NANOS,
         sched_deadline: 0,
         sched_period: 0,
     };
     // SAFETY: the kernel only reads `attributes`. A refusal costs latency, nothing more.
-    unsafe { libc::syscall(libc::SYS_sched_setattr, pid.as_raw_pid(), &raw const attributes, 0) };
+    unsafe { libc::syscall(libc::SYS_sched_setattr, Pid::as_raw(pid), &raw const attributes, 0) };
 }
 
 impl Forked {

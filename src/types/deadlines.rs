@@ -38,6 +38,12 @@ impl Deadlines {
         self.earliest
     }
 
+    /// The bytes it takes at most.
+    pub fn footprint(&self) -> usize {
+        let bounds = (self.pages.len() * PAGE).min(self.buckets.next_power_of_two());
+        self.pages.capacity() * size_of::<Page>() + bounds * size_of::<UnixMillis>()
+    }
+
     #[inline]
     fn bound(&self, bucket: usize) -> Option<&UnixMillis> {
         self.pages.get(bucket / PAGE)?.bounds.get(bucket % PAGE)

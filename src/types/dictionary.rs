@@ -18,6 +18,8 @@ pub struct Dictionary {
     /// How many entries have a deadline, and the sum of those deadlines.
     volatile: usize,
     deadline_sum: i128,
+    /// How many entries have members with deadlines.
+    timed_inside: usize,
 }
 
 impl Deref for Dictionary {
@@ -41,6 +43,19 @@ impl Dictionary {
     /// The number of entries with a deadline.
     pub fn volatile(&self) -> usize {
         self.volatile
+    }
+
+    /// The number of entries that have members with deadlines.
+    pub fn timed_inside(&self) -> usize {
+        self.timed_inside
+    }
+
+    /// Call after changing an entry in place, with [`Entry::is_timed_inside`] before and after.
+    #[inline]
+    pub fn recount_inside(&mut self, old: bool, new: bool) {
+        if old != new {
+            self.timed_inside = self.timed_inside + usize::from(new) - usize::from(old);
+        }
     }
 
     pub fn mean_deadline(&self) -> Option<UnixMillis> {
@@ -89,6 +104,7 @@ impl Dictionary {
     #[inline]
     pub fn insert_new(&mut self, hash: u64, entry: Entry) -> Position {
         self.recount(None, entry.deadline());
+        self.recount_inside(false, entry.is_timed_inside());
         let position = self.table.insert_new(hash, entry);
         self.deadlines.follow(self.table.buckets());
         self.index(position);
@@ -98,9 +114,10 @@ impl Dictionary {
     /// Swaps in an entry with the same key.
     #[inline]
     pub fn replace(&mut self, position: Position, entry: Entry) -> Entry {
-        let deadline = entry.deadline();
+        let (deadline, timed_inside) = (entry.deadline(), entry.is_timed_inside());
         let old = std::mem::replace(self.table.at_mut(position), entry);
         self.recount(old.deadline(), deadline);
+        self.recount_inside(old.is_timed_inside(), timed_inside);
         self.index(position);
         old
     }
@@ -109,6 +126,7 @@ impl Dictionary {
         let entry = self.table.remove_at(position);
         self.deadlines.follow(self.table.buckets());
         self.recount(entry.deadline(), None);
+        self.recount_inside(entry.is_timed_inside(), false);
         entry
     }
 
@@ -142,6 +160,19 @@ impl Dictionary {
         let bound = deadlines.min().unwrap_or(UnixMillis::NEVER);
         self.deadlines.take(bucket);
         self.deadlines.note(bucket, bound);
+    }
+
+    /// As [`Table::relocate_some`], with the entries relocated before `visit` sees them.
+    pub fn relocate_some(&mut self, cursor: usize, mut visit: impl FnMut(&Entry)) -> Option<usize> {
+        self.table.relocate_some(cursor, |entry| {
+            entry.relocate();
+            visit(entry);
+        })
+    }
+
+    /// The bytes that the index of deadlines takes.
+    pub fn deadlines_footprint(&self) -> usize {
+        self.deadlines.footprint()
     }
 
     /// The bytes it takes, estimated from a sample.

@@ -38,6 +38,13 @@ impl<const EXTRA: usize> Member<EXTRA> {
         unsafe { self.0.get().cast().write(extra) }
     }
 
+    /// As [`slab::relocate`].
+    pub fn relocate(&mut self) {
+        let size = EXTRA + packed::size(self.key());
+        // SAFETY: this is the size `new` allocated, and the block is ours.
+        self.0 = Thin::new(unsafe { slab::relocate(self.0.get(), size) });
+    }
+
     pub fn footprint(&self) -> usize {
         slab::footprint(EXTRA + packed::size(self.key()))
     }

@@ -62,6 +62,12 @@ pub trait Object: Any + Send {
         1
     }
 
+    /// Offers a few of its slab blocks for relocation. It starts from cursor 0, and returns the
+    /// cursor to go on from unless it is through. Changes in between may make it skip some.
+    fn relocate_some(&mut self, _cursor: usize) -> Option<usize> {
+        None
+    }
+
     /// One step of prefetching the member with this hash.
     fn prefetch(&self, _member: u64, _step: Prefetch) {}
 
@@ -83,6 +89,13 @@ impl Entry {
     #[inline]
     pub fn view<T: Value>(&self) -> Option<&T> {
         self.is(T::KIND).then(|| T::wrap_ref(self))
+    }
+
+    /// Whether members of the value have deadlines. One that was removed may count until it is due.
+    #[inline]
+    pub fn is_timed_inside(&self) -> bool {
+        let first = || self.any_object().and_then(Object::member_deadline);
+        self.is(Kind::Hash) && first().is_some_and(|deadline| deadline != UnixMillis::NEVER)
     }
 
     /// The name that OBJECT ENCODING gives. A packed set is marked while it holds only integers.

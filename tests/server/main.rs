@@ -13,6 +13,7 @@ mod dump;
 mod hashes;
 mod keys;
 mod lists;
+mod memory;
 mod pause;
 mod process;
 mod protocol;

@@ -15,7 +15,10 @@ const UNBLOCKED: Error = Error::fixed("UNBLOCKED client unblocked via CLIENT UNB
 
 const CLIENT: Command = Command::container(
     "client",
-    &[ID, GETNAME, SETNAME, SETINFO, INFO, LIST, KILL, REPLY, UNBLOCK, PAUSE, UNPAUSE, HELP],
+    &[
+        ID, GETNAME, SETNAME, SETINFO, INFO, LIST, KILL, NO_EVICT, NO_TOUCH, REPLY, UNBLOCK, PAUSE,
+        UNPAUSE, HELP,
+    ],
 )
 .summary("Inspects and controls connections.");
 
@@ -71,6 +74,36 @@ fn setinfo(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         _ => return Err(Error::quoting("ERR Unrecognized option '", args.get(2), "'")),
     };
     *label = checked_label(args.get(2), args.get(3))?;
+    cx.reply.ok();
+    Ok(())
+}
+
+fn on_or_off(args: Args<'_>) -> Result<bool> {
+    match &*args.word(2) {
+        b"on" => Ok(true),
+        b"off" => Ok(false),
+        _ => Err(Error::SYNTAX),
+    }
+}
+
+const NO_EVICT: Command = Command::new("no-evict", 3, no_evict)
+    .flags(ANY_TIME | ADMIN)
+    .usage("<ON | OFF>")
+    .summary("Keeps maxmemory-clients from dropping the connection.");
+
+fn no_evict(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    cx.client.no_evict = on_or_off(args)?;
+    cx.reply.ok();
+    Ok(())
+}
+
+const NO_TOUCH: Command = Command::new("no-touch", 3, no_touch)
+    .flags(ANY_TIME)
+    .usage("<ON | OFF>")
+    .summary("Keeps the connection's commands, except TOUCH, from counting as uses of their keys.");
+
+fn no_touch(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    cx.client.no_touch = on_or_off(args)?;
     cx.reply.ok();
     Ok(())
 }

@@ -73,6 +73,8 @@ fn flag_letters(cx: &Call<'_>, client: &Client) -> String {
         ('d', watch_broken),
         ('c', client.quitting),
         ('U', client.peer.addresses.is_none()),
+        ('e', client.no_evict),
+        ('T', client.no_touch),
     ];
     let letters: String = flags.iter().filter(|(_, set)| *set).map(|(letter, _)| letter).collect();
     if letters.is_empty() { "N".to_owned() } else { letters }
@@ -104,6 +106,7 @@ fn describe(cx: &Call<'_>, (client, reply): Connection<'_>) -> String {
         ("qbuf", &(client.peer.input.get() + client.input_size() - transaction.queue.size())),
         ("multi-mem", &queued_bytes),
         ("omem", &(client.peer.output.get() + reply.rope.len())),
+        ("tot-mem", &cx.server.memory_of(client, reply)),
         ("cmd", &command),
         ("user", &DEFAULT_USER),
         ("redir", &-1),

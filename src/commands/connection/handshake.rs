@@ -166,6 +166,7 @@ fn reset(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
     cx.client.db = 0;
     cx.client.name = Box::default();
     cx.client.reply_mode = ReplyMode::On;
+    (cx.client.no_evict, cx.client.no_touch) = (false, false);
     cx.client.authenticated = cx.server.config.requirepass.is_empty();
     cx.reply.status("RESET");
     Ok(())

@@ -1,4 +1,4 @@
-//! Finding keys without knowing their names. None that is past its deadline is ever returned.
+//! Finding keys without knowing their names. Those that are past their deadlines are passed over.
 
 use crate::commands::prelude::*;
 use crate::commands::scan::{Scan, parse_cursor, reply_with_page};

@@ -58,6 +58,8 @@ const TOUCH: Command = Command::new("touch", -2, touch)
     .summary("Resets the idle time of keys, and counts those that exist.");
 
 fn touch(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    // Even under CLIENT NO-TOUCH.
+    cx.db.touches = true;
     count_keys(cx, args, |db, key| db.read_entry(key).is_some())
 }
 

@@ -1,6 +1,8 @@
 //! The global allocator: jemalloc, counted.
 
 use std::alloc::{GlobalAlloc, Layout};
+use std::ffi::CStr;
+use std::ptr;
 
 use tikv_jemallocator::Jemalloc;
 
@@ -10,6 +12,34 @@ struct Counted;
 
 #[global_allocator]
 static HEAP: Counted = Counted;
+
+/// jemalloc reads its options from this C string. It keeps freed pages for 2 s rather than 10.
+#[unsafe(export_name = "_rjem_malloc_conf")]
+static OPTIONS: &u8 = &c"dirty_decay_ms:2000,max_background_threads:1".to_bytes_with_nul()[0];
+
+/// Starts jemalloc's thread, on the caller's CPUs. Without it freed pages go back to the kernel
+/// only in the course of later allocations, and so on the worker or never.
+pub(super) fn purge_in_background() {
+    let mut enabled = true;
+    // SAFETY: this control takes a `bool`.
+    unsafe { control(c"background_thread", &raw mut enabled, size_of::<bool>()) };
+}
+
+/// Gives all freed pages back to the kernel.
+pub(super) fn purge() {
+    // SAFETY: this control takes nothing. Arena 4096 stands for all of them.
+    unsafe { control(c"arena.4096.purge", ptr::null_mut::<()>(), 0) };
+}
+
+/// A refusal costs memory, nothing more.
+///
+/// # Safety
+/// `value` and `size` are what jemalloc expects for `name`.
+unsafe fn control<T>(name: &CStr, value: *mut T, size: usize) {
+    let (old, old_size) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: the caller's promise.
+    unsafe { tikv_jemalloc_sys::mallctl(name.as_ptr(), old, old_size, value.cast(), size) };
+}
 
 /// jemalloc rounds up to 16 bytes, and above 128 to four sizes per doubling.
 #[inline]

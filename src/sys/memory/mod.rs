@@ -2,16 +2,19 @@
 //!
 //! Stored data comes from the [`slab`], everything else from jemalloc. Both report to one counter.
 
+mod free_list;
 mod heap;
 mod owned;
 mod pages;
 pub mod slab;
+mod tending;
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 pub use owned::{SlabBox, SlabVec};
-pub use pages::{rebuild_huge_pages, tend_forever};
+pub use pages::{Census, ClassUsage};
+pub use tending::{purge, rebuild_huge_pages, tend_forever};
 
 /// How far a thread's own tally may run ahead of the shared counter.
 const UNREPORTED_LIMIT: usize = 16 * 1024;
@@ -20,6 +23,24 @@ static USED: AtomicIsize = AtomicIsize::new(0);
 
 thread_local! {
     static UNREPORTED: Cell<isize> = const { Cell::new(0) };
+    static DEPARTURE: Departure = const { Departure };
+}
+
+/// Dropped when its thread ends. It is kept apart from the state that it clears, which is quicker
+/// to reach for having no destructor.
+struct Departure;
+
+impl Drop for Departure {
+    fn drop(&mut self) {
+        slab::return_all();
+        USED.fetch_add(UNREPORTED.take(), Ordering::Relaxed);
+    }
+}
+
+/// Sees to it that the calling thread hands back its blocks and reports its tally when it ends.
+pub(super) fn enrol_thread() {
+    // That fails only in a thread that is ending already.
+    let _ = DEPARTURE.try_with(|_| ());
 }
 
 #[inline]

@@ -23,6 +23,12 @@ impl<T> SlabBox<T> {
         unsafe { block.write(value) };
         Self(block)
     }
+
+    /// As [`slab::relocate`].
+    pub fn relocate(&mut self) {
+        // SAFETY: the block is ours and not borrowed, and any Rust value may be moved by copying.
+        self.0 = unsafe { slab::relocate(self.0.cast(), size_of::<T>()) }.cast();
+    }
 }
 
 impl<T: Default> Default for SlabBox<T> {
@@ -90,6 +96,13 @@ impl<T> SlabVec<T> {
         self.len = self.len.checked_sub(1)?;
         // SAFETY: the slot was initialised, and is now past the end.
         Some(unsafe { self.start.add(self.len as usize).read() })
+    }
+
+    /// As [`slab::relocate`].
+    pub fn relocate(&mut self) {
+        let size = self.capacity() * size_of::<T>();
+        // SAFETY: the block is ours and not borrowed, and any Rust value may be moved by copying.
+        self.start = unsafe { slab::relocate(self.start.cast(), size) }.cast();
     }
 
     /// Moves to a block for `capacity` values, or for those held if they are more.

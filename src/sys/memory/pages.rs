@@ -7,79 +7,38 @@
 //!          surplus given back            last block returned
 //! ```
 //!
-//! The moves on the left happen in [`tend_forever`], so the worker does not wait for the kernel to
-//! clear a huge page. The lowest addresses are used first, which keeps the heap dense.
+//! The moves on the left happen in [`super::tending`], so the worker does not wait for the kernel
+//! to clear a huge page. The lowest addresses are used first, which keeps the heap dense.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::sync::{Condvar, LazyLock, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 
+use super::free_list::FreeList;
 use super::slab::{CLASSES, Class};
+use super::tending::{self, Chores};
 
 pub(super) const PAGE_SIZE: usize = 64 * 1024;
-const HUGE_PAGE: usize = 2 << 20;
-const PAGES_PER_HUGE_PAGE: usize = HUGE_PAGE / PAGE_SIZE;
+pub(super) const HUGE_PAGE: usize = 2 << 20;
+pub(super) const PAGES_PER_HUGE_PAGE: usize = HUGE_PAGE / PAGE_SIZE;
 /// Address space only; halved until the kernel agrees.
 const RESERVATION: usize = 1 << 43;
 /// Pages made accessible at a time.
 const PAGES_PER_STEP: usize = 1024;
 /// A server that stays within this many pages uses no huge ones and faults nothing in ahead.
-const SMALL_HEAP: usize = 2 * PAGES_PER_HUGE_PAGE;
+pub(super) const SMALL_HEAP: usize = 2 * PAGES_PER_HUGE_PAGE;
 /// The number of ready pages that the tending thread aims for.
-const READY: Range<usize> = PAGES_PER_HUGE_PAGE..3 * PAGES_PER_HUGE_PAGE;
-const GIVE_BACK_EVERY: Duration = Duration::from_secs(1);
-/// The worker waits if it touches the huge page being rebuilt, so they come with gaps between.
-const COLLAPSE_PAUSE: Duration = Duration::from_millis(1);
+pub(super) const READY: Range<usize> = PAGES_PER_HUGE_PAGE..3 * PAGES_PER_HUGE_PAGE;
+/// A page is worth emptying if at least one of this many blocks is free.
+const SPARSE: usize = 16;
 
 static PAGES: LazyLock<Mutex<Pages>> = LazyLock::new(|| Mutex::new(Pages::reserve()));
-static WORK_TO_DO: Condvar = Condvar::new();
 
-fn lock() -> MutexGuard<'static, Pages> {
+pub(super) fn lock() -> MutexGuard<'static, Pages> {
     PAGES.lock().expect("no panic under the page lock")
-}
-
-/// Unused blocks, each holding the address of the next.
-#[derive(Default)]
-pub(super) struct FreeList {
-    head: Option<NonNull<u8>>,
-    len: usize,
-}
-
-// SAFETY: the list owns its blocks, which are plain memory.
-unsafe impl Send for FreeList {}
-
-impl FreeList {
-    pub const EMPTY: Self = Self { head: None, len: 0 };
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// # Safety
-    /// `block` is a slab block that nothing else uses.
-    #[inline]
-    pub unsafe fn push(&mut self, block: NonNull<u8>) {
-        // SAFETY: the smallest block has room for a pointer.
-        unsafe { block.cast().write_unaligned(self.head) };
-        self.head = Some(block);
-        self.len += 1;
-    }
-
-    #[inline]
-    pub fn pop(&mut self) -> Option<NonNull<u8>> {
-        let block = self.head?;
-        // SAFETY: `push` wrote the link, and nothing has used the block since.
-        self.head = unsafe { block.cast().read_unaligned() };
-        self.len -= 1;
-        if let Some(next) = self.head {
-            super::prefetch(next.as_ptr());
-        }
-        Some(block)
-    }
 }
 
 #[derive(Default)]
@@ -87,37 +46,64 @@ struct Page {
     free: FreeList,
     class: u16,
     capacity: u16,
-    /// Where the page stands in its class's `partial` list, while it has free blocks.
-    place: u32,
 }
 
-struct Pages {
+/// How the pages of one class are filled. Blocks that a thread holds for reuse count as taken.
+#[derive(Clone, Copy, Default)]
+pub struct ClassUsage {
+    pub block_size: usize,
+    pub pages: usize,
+    pub free_blocks: usize,
+}
+
+impl ClassUsage {
+    pub fn bytes(&self) -> usize {
+        self.pages * PAGE_SIZE
+    }
+
+    pub fn free_bytes(&self) -> usize {
+        self.free_blocks * self.block_size
+    }
+}
+
+#[derive(Default)]
+struct Shelf {
+    usage: ClassUsage,
+    /// The pages that have free blocks.
+    partial: BTreeSet<usize>,
+}
+
+pub(super) struct Pages {
     base: usize,
     reserved: usize,
     steps: Vec<Vec<Page>>,
-    /// For each class, the pages in use that have free blocks.
-    partial: [Vec<usize>; CLASSES],
-    ready: BTreeSet<usize>,
-    cold: BTreeSet<usize>,
-    /// Where the rebuilding of huge pages goes on.
-    collapse_from: Option<usize>,
+    shelves: [Shelf; CLASSES],
+    pub ready: BTreeSet<usize>,
+    pub cold: BTreeSet<usize>,
+    pub chores: Chores,
+    moved_blocks: u64,
 }
 
 /// Gets at least one free block of `class`.
 #[cold]
 pub(super) fn fetch(class: Class) -> FreeList {
+    super::enrol_thread();
     let mut pages = lock();
-    if let Some(number) = pages.partial[class.index].pop() {
-        return std::mem::take(&mut pages.page(number).free);
+    if let Some(number) = pages.shelves[class.index].partial.pop_first() {
+        let blocks = std::mem::take(&mut pages.page(number).free);
+        pages.shelves[class.index].usage.free_blocks -= blocks.len();
+        return blocks;
     }
     let number = pages.ready.pop_first().unwrap_or_else(|| pages.take_cold(1).start);
     let capacity = PAGE_SIZE / class.size;
     *pages.page(number) =
         Page { class: class.index as u16, capacity: capacity as u16, ..Page::default() };
+    let usage = &mut pages.shelves[class.index].usage;
+    (usage.block_size, usage.pages) = (class.size, usage.pages + 1);
     let (start, running_low) = (pages.address(number), pages.running_low());
     drop(pages);
     if running_low {
-        WORK_TO_DO.notify_one();
+        tending::wake();
     }
 
     let mut blocks = FreeList::EMPTY;
@@ -133,81 +119,69 @@ pub(super) fn fetch(class: Class) -> FreeList {
 pub(super) fn hand_back(mut blocks: FreeList) {
     let mut pages = lock();
     while let Some(block) = blocks.pop() {
-        let number = (block.addr().get() - pages.base) / PAGE_SIZE;
-        let page = pages.page(number);
         // SAFETY: the block was on a free list, so it is unused.
-        unsafe { page.free.push(block) };
-        let (free, capacity) = (page.free.len(), page.capacity.into());
-        if free == 1 {
-            pages.list_as_partial(number);
-        }
-        if free == capacity {
-            pages.retire(number);
-        }
+        unsafe { pages.put(block) };
     }
 }
 
-/// Keeps a few pages faulted in, and gives the surplus back to the kernel. Run it on a thread of
-/// its own. Without it the slab still works, but faults on first use and never shrinks.
-pub fn tend_forever() -> ! {
-    let mut last_given_back = Instant::now();
+/// Moves a block out of a sparse page into the lowest hole of its class, and returns where it is.
+///
+/// Offering every block once leaves each class with full pages at the bottom and none above them,
+/// because the lowest hole only ever rises.
+///
+/// # Safety
+/// `block` is a block of `class` in use, and the caller holds the only pointer to it.
+pub(super) unsafe fn relocate(block: NonNull<u8>, class: Class) -> NonNull<u8> {
     let mut pages = lock();
-    loop {
-        while pages.running_low() {
-            let run = pages.take_cold(PAGES_PER_HUGE_PAGE);
-            pages = advise_unlocked(pages, &run, Advice::LinuxPopulateWrite);
-            pages.ready.extend(run);
-        }
-        if pages.collapse_from.is_some() {
-            pages = collapse_next(pages);
-        }
-        if last_given_back.elapsed() >= GIVE_BACK_EVERY {
-            while pages.ready.len() > READY.end {
-                let run = pages.take_last_ready();
-                pages = advise_unlocked(pages, &run, Advice::LinuxDontNeed);
-                pages.cold.extend(run);
-            }
-            last_given_back = Instant::now();
-        }
-        let pause = if pages.collapse_from.is_some() { COLLAPSE_PAUSE } else { GIVE_BACK_EVERY };
-        (pages, _) = WORK_TO_DO.wait_timeout(pages, pause).expect("no panic under the page lock");
+    let number = pages.number_of(block);
+    let page = pages.page(number);
+    let is_sparse = page.free.len() * SPARSE >= page.capacity.into();
+    let lowest = pages.shelves[class.index].partial.first().copied();
+    let Some(lowest) = lowest.filter(|&lowest| is_sparse && lowest < number) else { return block };
+
+    let holes = &mut pages.page(lowest).free;
+    let hole = holes.pop().expect("a partial page has a free block");
+    if holes.len() == 0 {
+        pages.shelves[class.index].partial.pop_first();
     }
+    pages.shelves[class.index].usage.free_blocks -= 1;
+    pages.moved_blocks += 1;
+    // SAFETY: both are whole blocks of one class in different pages, and the old one is given up.
+    unsafe {
+        hole.copy_from_nonoverlapping(block, class.size);
+        pages.put(block);
+    }
+    hole
 }
 
-/// Starts or stops rebuilding huge pages. A write after a fork splits the huge page that it falls
-/// in, and every split one makes the next fork slower. While a child lives, rebuilding one would
-/// copy all of it.
-pub fn rebuild_huge_pages(wanted: bool) {
-    lock().collapse_from = wanted.then_some(SMALL_HEAP);
-    WORK_TO_DO.notify_one();
+/// How the slab's memory is used at one moment.
+pub struct Census {
+    classes: [ClassUsage; CLASSES],
+    /// Empty pages that are kept resident for the next allocations.
+    pub ready_bytes: usize,
+    /// The blocks that relocation has moved since the process started.
+    pub moved_blocks: u64,
 }
 
-fn collapse_next(mut pages: MutexGuard<'static, Pages>) -> MutexGuard<'static, Pages> {
-    const MADV_COLLAPSE: i32 = 25;
-    // Collapsing around a cold page would fault it back in.
-    let starts = pages.collapse_from.unwrap_or(usize::MAX)..pages.steps.len() * PAGES_PER_STEP;
-    let is_warm =
-        |&first: &usize| pages.cold.range(first..first + PAGES_PER_HUGE_PAGE).next().is_none();
-    let first = starts.step_by(PAGES_PER_HUGE_PAGE).find(is_warm);
-    pages.collapse_from = first.map(|first| first + PAGES_PER_HUGE_PAGE);
-    let Some(start) = first.map(|first| pages.address(first)) else { return pages };
-    drop(pages);
-    // SAFETY: the range is ours, and its contents stay as they are. Linux before 6.1 refuses.
-    unsafe { libc::madvise(start.as_ptr().cast(), HUGE_PAGE, MADV_COLLAPSE) };
-    lock()
-}
+impl Census {
+    pub fn take() -> Self {
+        let pages = lock();
+        Self {
+            classes: pages.shelves.each_ref().map(|shelf| shelf.usage),
+            ready_bytes: pages.ready.len() * PAGE_SIZE,
+            moved_blocks: pages.moved_blocks,
+        }
+    }
 
-/// `run` must be on no list, so that it is the caller's alone while the lock is released.
-fn advise_unlocked(
-    pages: MutexGuard<'static, Pages>,
-    run: &Range<usize>,
-    advice: Advice,
-) -> MutexGuard<'static, Pages> {
-    let start = pages.address(run.start);
-    drop(pages);
-    // SAFETY: the pages hold no data. Advice that is refused costs only speed or memory.
-    let _ = unsafe { mm::madvise(start.as_ptr().cast(), run.len() * PAGE_SIZE, advice) };
-    lock()
+    /// The classes that have pages, smallest first.
+    pub fn classes(&self) -> impl Iterator<Item = &ClassUsage> {
+        self.classes.iter().filter(|class| class.pages > 0)
+    }
+
+    /// The free blocks in pages that cannot be given back because they hold others.
+    pub fn hole_bytes(&self) -> usize {
+        self.classes().map(ClassUsage::free_bytes).sum()
+    }
 }
 
 impl Pages {
@@ -226,10 +200,11 @@ impl Pages {
             base: mapped.expose_provenance().next_multiple_of(HUGE_PAGE),
             reserved: (size - HUGE_PAGE) / PAGE_SIZE,
             steps: Vec::new(),
-            partial: std::array::from_fn(|_| Vec::new()),
+            shelves: std::array::from_fn(|_| Shelf::default()),
             ready: BTreeSet::new(),
             cold: BTreeSet::new(),
-            collapse_from: None,
+            chores: Chores::default(),
+            moved_blocks: 0,
         };
         let huge = pages.address(SMALL_HEAP).as_ptr().cast();
         let length = (pages.reserved - SMALL_HEAP) * PAGE_SIZE;
@@ -238,22 +213,30 @@ impl Pages {
         pages
     }
 
-    fn address(&self, number: usize) -> NonNull<u8> {
+    pub fn address(&self, number: usize) -> NonNull<u8> {
         let address = ptr::with_exposed_provenance_mut(self.base + number * PAGE_SIZE);
         NonNull::new(address).expect("mappings are not at zero")
+    }
+
+    fn number_of(&self, block: NonNull<u8>) -> usize {
+        (block.addr().get() - self.base) / PAGE_SIZE
+    }
+
+    /// The number of pages that have been made accessible.
+    pub fn committed(&self) -> usize {
+        self.steps.len() * PAGES_PER_STEP
     }
 
     fn page(&mut self, number: usize) -> &mut Page {
         &mut self.steps[number / PAGES_PER_STEP][number % PAGES_PER_STEP]
     }
 
-    fn running_low(&self) -> bool {
-        let committed = self.steps.len() * PAGES_PER_STEP;
-        self.ready.len() < READY.start && committed - self.cold.len() >= SMALL_HEAP
+    pub fn running_low(&self) -> bool {
+        self.ready.len() < READY.start && self.committed() - self.cold.len() >= SMALL_HEAP
     }
 
     /// Takes the lowest cold page, and up to `most` in all if they follow it in its huge page.
-    fn take_cold(&mut self, most: usize) -> Range<usize> {
+    pub fn take_cold(&mut self, most: usize) -> Range<usize> {
         if self.cold.is_empty() {
             self.commit_step();
         }
@@ -269,7 +252,7 @@ impl Pages {
     }
 
     /// Takes the highest ready page, and those right below it in its huge page.
-    fn take_last_ready(&mut self) -> Range<usize> {
+    pub fn take_last_ready(&mut self) -> Range<usize> {
         let end = self.ready.pop_last().expect("a surplus") + 1;
         let mut start = end - 1;
         while !start.is_multiple_of(PAGES_PER_HUGE_PAGE) && self.ready.remove(&(start - 1)) {
@@ -279,7 +262,7 @@ impl Pages {
     }
 
     fn commit_step(&mut self) {
-        let first = self.steps.len() * PAGES_PER_STEP;
+        let first = self.committed();
         assert!(first + PAGES_PER_STEP <= self.reserved, "out of address space for data");
         let (start, access) = (self.address(first), MprotectFlags::READ | MprotectFlags::WRITE);
         // SAFETY: the range is inside the reservation and has never been used.
@@ -289,20 +272,25 @@ impl Pages {
         self.cold.extend(first..first + PAGES_PER_STEP);
     }
 
-    fn list_as_partial(&mut self, number: usize) {
-        let class = usize::from(self.page(number).class);
-        self.page(number).place = self.partial[class].len() as u32;
-        self.partial[class].push(number);
-    }
-
-    /// Moves a page whose blocks are all free from its class to the ready set.
-    fn retire(&mut self, number: usize) {
-        let Page { class, place, .. } = std::mem::take(self.page(number));
-        let partial = &mut self.partial[usize::from(class)];
-        partial.swap_remove(place as usize);
-        if let Some(&moved) = partial.get(place as usize) {
-            self.page(moved).place = place;
+    /// Returns a block to its page. With its last block the page goes from its class to the ready set.
+    ///
+    /// # Safety
+    /// `block` is a slab block that nothing uses.
+    unsafe fn put(&mut self, block: NonNull<u8>) {
+        let number = self.number_of(block);
+        let page = self.page(number);
+        // SAFETY: the caller's promise.
+        unsafe { page.free.push(block) };
+        let (free, capacity, class) = (page.free.len(), page.capacity.into(), page.class);
+        let shelf = &mut self.shelves[usize::from(class)];
+        shelf.usage.free_blocks += 1;
+        if free == capacity {
+            shelf.partial.remove(&number);
+            shelf.usage.pages -= 1;
+            shelf.usage.free_blocks -= capacity;
+            self.ready.insert(number);
+        } else if free == 1 {
+            shelf.partial.insert(number);
         }
-        self.ready.insert(number);
     }
 }

@@ -12,8 +12,10 @@ use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::ptr::NonNull;
 
-use super::pages::{self, FreeList, PAGE_SIZE};
+use super::free_list::FreeList;
+use super::pages::{self, PAGE_SIZE};
 use super::{count, heap};
+use crate::sys::cpus;
 
 /// Every size up to this has a class. Above it only powers of two up to a page do.
 const LARGEST_FINE: usize = 4096;
@@ -100,13 +102,38 @@ pub unsafe fn release(block: NonNull<u8>, size: usize) {
     }
 }
 
-/// Hands back the blocks this thread has freed, so that they keep no page from being reused.
-pub fn return_freed() {
-    CACHE.with(|cache| cache.iter().for_each(Bin::return_freed));
+/// Moves a block to a fuller page if that helps to empty its own, and returns where it now is.
+///
+/// # Safety
+/// `block` came from [`allocate`] with a size of the same [`footprint`], and is from now on reached
+/// only through the pointer returned.
+pub unsafe fn relocate(block: NonNull<u8>, size: usize) -> NonNull<u8> {
+    // SAFETY: the caller's promise.
+    class_for(size).map_or(block, |class| unsafe { pages::relocate(block, class) })
 }
 
-/// One thread's blocks of one class. A thread that ends strands at most a page of each; the
-/// server's threads never end.
+/// Hands back the blocks this thread has freed, so that they keep no page from being reused.
+pub fn return_freed() {
+    CACHE.with(|cache| cache.iter().for_each(|bin| hand_back(&bin.freed)));
+}
+
+/// Also hands back the blocks that this thread has fetched and not used.
+pub(super) fn return_all() {
+    return_freed();
+    CACHE.with(|cache| cache.iter().for_each(|bin| hand_back(&bin.stock)));
+}
+
+#[cold]
+fn hand_back(list: &Cell<FreeList>) {
+    let blocks = list.take();
+    if blocks.len() > 0 {
+        pages::hand_back(blocks);
+        // No lock is held here, and a long run of frees comes by often.
+        cpus::give_way();
+    }
+}
+
+/// One thread's blocks of one class.
 struct Bin {
     /// Freed lately, so probably still in the CPU's cache.
     freed: Cell<FreeList>,
@@ -143,17 +170,10 @@ impl Bin {
         let mut freed = self.freed.take();
         // SAFETY: the caller's promise.
         unsafe { freed.push(block) };
-        if freed.len() * class.size > FREED_LIMIT {
-            pages::hand_back(freed);
-        } else {
-            self.freed.set(freed);
-        }
-    }
-
-    fn return_freed(&self) {
-        let freed = self.freed.take();
-        if freed.len() > 0 {
-            pages::hand_back(freed);
+        let is_full = freed.len() * class.size > FREED_LIMIT;
+        self.freed.set(freed);
+        if is_full {
+            hand_back(&self.freed);
         }
     }
 }
@@ -201,9 +221,24 @@ mod tests {
                         release(NonNull::new(block).unwrap(), size);
                     }
                 }
-                return_freed();
             };
             std::thread::spawn(check_and_free).join().unwrap();
         }
+    }
+
+    fn pages_of(size: usize) -> usize {
+        let census = pages::Census::take();
+        census.classes().filter(|class| class.block_size == size).map(|class| class.pages).sum()
+    }
+
+    /// Other tests in this process may hold some pages of the class meanwhile, but not for long.
+    #[test]
+    fn threads_that_end_leave_no_pages_behind() {
+        const SIZE: usize = 3200;
+        for _ in 0..500 {
+            // SAFETY: the block is new, and used for nothing.
+            std::thread::spawn(|| unsafe { release(allocate(SIZE), SIZE) }).join().unwrap();
+        }
+        assert!(pages_of(SIZE) < 100, "{} pages", pages_of(SIZE));
     }
 }

@@ -190,6 +190,12 @@ impl Entry {
         unsafe { slab::release(old.0.get(), old.shape().size()) };
     }
 
+    /// As [`slab::relocate`]. A boxed value stays where it is.
+    pub fn relocate(&mut self) {
+        // SAFETY: the block has the size of its shape, and this is the only pointer to it.
+        self.0 = Thin::new(unsafe { slab::relocate(self.0.get(), self.shape().size()) });
+    }
+
     /// A deep copy under another key.
     pub fn duplicate(&self, key: &[u8]) -> Self {
         let (flags, deadline) = (self.shape().flags, self.deadline());

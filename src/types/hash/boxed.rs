@@ -42,6 +42,11 @@ impl Object for Timed {
         Box::new(Self { earliest: self.earliest, ..Self::new(&self.flat) })
     }
 
+    fn relocate_some(&mut self, _cursor: usize) -> Option<usize> {
+        self.flat.0.relocate();
+        None
+    }
+
     fn prefetch(&self, _member: u64, step: Prefetch) {
         if step == Prefetch::Item {
             self.flat.0.prefetch();
@@ -121,6 +126,10 @@ impl Object for Big {
 
     fn drop_cost(&self) -> usize {
         self.fields.len()
+    }
+
+    fn relocate_some(&mut self, cursor: usize) -> Option<usize> {
+        self.fields.relocate_some(cursor, |_| {})
     }
 
     fn prefetch(&self, member: u64, step: Prefetch) {

@@ -304,6 +304,17 @@ impl Object for Chunked {
         Box::new(copy)
     }
 
+    fn relocate_some(&mut self, cursor: usize) -> Option<usize> {
+        if cursor >= self.nodes.len() {
+            self.spare.iter_mut().for_each(OwnedPage::relocate);
+            return None;
+        }
+        if let Chunk::Page(page) = &mut self.nodes[cursor].chunk {
+            page.relocate();
+        }
+        Some(cursor + 1)
+    }
+
     /// Freeing a long element may unmap pages, at a cost that grows with their number.
     fn drop_cost(&self) -> usize {
         self.nodes.len() + self.size.bytes / (64 * 1024)

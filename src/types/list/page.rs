@@ -310,6 +310,10 @@ impl OwnedPage {
         page
     }
 
+    pub fn relocate(&mut self) {
+        self.0.relocate();
+    }
+
     pub fn with_room(end: End, room: Size) -> Self {
         let (front, back) = end.place(room);
         Self::new(front, back)

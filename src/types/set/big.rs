@@ -42,6 +42,10 @@ impl Object for Big {
         self.0.len()
     }
 
+    fn relocate_some(&mut self, cursor: usize) -> Option<usize> {
+        self.0.relocate_some(cursor, Member::relocate)
+    }
+
     #[inline]
     fn prefetch(&self, member: u64, step: Prefetch) {
         self.0.prefetch(member, step);

@@ -27,7 +27,7 @@ fn score_of(member: &ScoredMember) -> f64 {
 #[inline]
 fn handle_of(member: &ScoredMember) -> Handle {
     // SAFETY: only the tree keeps handles, and this file takes a member out of the tree before it
-    // drops it. Dropping the tree reads no names.
+    // drops it, and renews its handle when it moves it. Dropping the tree reads no names.
     unsafe { Handle::new(member) }
 }
 
@@ -140,6 +140,22 @@ impl Object for Big {
 
     fn drop_cost(&self) -> usize {
         self.len()
+    }
+
+    /// The cursor counts the table's buckets, and then the ranks.
+    fn relocate_some(&mut self, cursor: usize) -> Option<usize> {
+        let Self { table, tree, .. } = self;
+        let Some(rank) = cursor.checked_sub(table.buckets()) else {
+            return table.relocate_some(cursor, |_| {}).or(Some(table.buckets()));
+        };
+        // A member moves while the tree holds its leaf open, so its handle can follow it.
+        let renew = |handle: Handle| {
+            let (position, _) = table.find(Key::new(handle.name())).expect("a member of both");
+            let member = table.at_mut(position);
+            member.relocate();
+            handle_of(member)
+        };
+        (rank < tree.root.count()).then(|| cursor + tree.relocate_leaf(rank, renew))
     }
 
     #[inline]

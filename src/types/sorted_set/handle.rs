@@ -19,7 +19,7 @@ pub struct Handle(Thin);
 
 impl Handle {
     /// # Safety
-    /// Once the member is dropped, no name may be read through this handle or a copy of it.
+    /// Once the member is dropped or relocated, no name may be read through this handle or a copy of it.
     #[inline]
     pub unsafe fn new(member: &ScoredMember) -> Self {
         Self(member.0)

@@ -169,6 +169,28 @@ impl Tree {
         })
     }
 
+    /// Offers the nodes on the way to `rank` for relocation, and replaces the handles in its leaf by
+    /// what `renew` makes of them. Returns the number of ranks from `rank` to the end of that leaf.
+    pub fn relocate_leaf(&mut self, rank: usize, mut renew: impl FnMut(Handle) -> Handle) -> usize {
+        let (mut node, mut within) = (&mut self.root, rank);
+        loop {
+            match node {
+                Node::Leaf(leaf) => break leaf.relocate(),
+                Node::Branch(branch) => {
+                    branch.relocate();
+                    let index = branch.child_at(&mut within);
+                    node = &mut branch.children[index];
+                }
+            }
+        }
+        // This goes by rank and so reads no name. On its way back it renews the branches' keys.
+        self.edit(rank, Branch::child_at, |leaf, start| {
+            leaf.members.iter().for_each(|member| member.prefetch());
+            leaf.members.iter_mut().for_each(|member| *member = renew(*member));
+            leaf.len() - start
+        })
+    }
+
     pub fn range(&self, ranks: Range<usize>, direction: Direction) -> Iter<'_> {
         let mut iter = Iter {
             tree: self,

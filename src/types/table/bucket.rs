@@ -155,6 +155,15 @@ impl<T: Item> Bucket<T> {
         }
     }
 
+    /// Offers the overflow lines for relocation, and shows every item to `visit`.
+    pub fn relocate(&mut self, visit: &mut impl FnMut(&mut T)) {
+        self.slots.iter_mut().flatten().for_each(&mut *visit);
+        if let Some(next) = &mut self.next {
+            next.relocate();
+            Self::relocate(next, visit);
+        }
+    }
+
     pub fn items(&self) -> impl Iterator<Item = &T> {
         let lines = std::iter::successors(Some(self), |line| line.next.as_deref());
         lines.flat_map(|line| line.slots.iter().map_while(Option::as_ref))

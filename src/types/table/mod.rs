@@ -328,6 +328,23 @@ impl<T: Item> Table<T> {
         None
     }
 
+    /// One step of [`Object::relocate_some`](super::Object::relocate_some) for the table's own
+    /// blocks. `visit` is shown the items that it passes, which must keep their keys.
+    pub fn relocate_some(&mut self, cursor: usize, mut visit: impl FnMut(&mut T)) -> Option<usize> {
+        if cursor == 0 {
+            // Any further segments are whole pages.
+            self.segments[0].relocate();
+        }
+        let end = self.buckets.min(cursor + 2 * LOOKAHEAD);
+        for index in cursor..end {
+            if index + LOOKAHEAD < self.buckets {
+                self.prefetch_bucket(index + LOOKAHEAD);
+            }
+            self.bucket_mut(index).relocate(&mut visit);
+        }
+        (end < self.buckets).then_some(end)
+    }
+
     /// Bytes the table takes apart from its items, with the overflow estimated from a sample.
     pub fn footprint(&self) -> usize {
         let sampled = self.buckets.min(64);

@@ -1,6 +1,7 @@
 //! INFO: choosing sections and laying them out. A new section is a function and a row in
 //! [`SECTIONS`].
 
+mod memory;
 mod persistence;
 mod sections;
 
@@ -34,7 +35,7 @@ impl Section {
 const SECTIONS: &[Section] = &[
     Section::new("Server", sections::server),
     Section::new("Clients", sections::clients),
-    Section::new("Memory", sections::memory),
+    Section::new("Memory", memory::memory),
     Section::new("Persistence", persistence::persistence),
     Section::new("Stats", sections::stats),
     Section::new("Replication", sections::replication),

@@ -7,7 +7,7 @@ use super::Report;
 use crate::commands::prelude::*;
 use crate::commands::server::REDIS_VERSION;
 use crate::engine::{CommandStats, Server, Topic};
-use crate::sys::{clock, cpu_time, memory as heap};
+use crate::sys::{clock, cpu_time};
 
 const SECONDS_PER_DAY: u64 = 24 * 60 * 60;
 
@@ -51,24 +51,6 @@ pub fn clients(cx: &Call<'_>, report: &mut Report) {
     report.field("total_blocking_keys_on_nokey", blocking.removal_key_count());
 }
 
-pub fn memory(cx: &Call<'_>, report: &mut Report) {
-    let (used, resident) = (heap::used(), heap::resident());
-    report.size("used_memory", used);
-    if let Some(resident) = resident {
-        report.size("used_memory_rss", resident);
-    }
-    report.size("used_memory_peak", cx.server.stats.peak_memory.max(used));
-    report.field("used_memory_startup", cx.server.facts.startup_memory);
-    report.size("maxmemory", cx.server.config.maxmemory);
-    report.field("maxmemory_policy", cx.server.config.maxmemory_policy.name());
-    report.field("mem_not_counted_for_evict", cx.server.uncounted_memory(cx.db));
-    if let Some(resident) = resident {
-        report.decimal("mem_fragmentation_ratio", resident as f64 / used.max(1) as f64, 2);
-    }
-    report.field("lazyfree_pending_objects", cx.db.ledger.reaper.pending());
-    report.field("lazyfreed_objects", cx.db.ledger.reaper.freed());
-}
-
 pub fn stats(cx: &Call<'_>, report: &mut Report) {
     let Server { stats, pubsub, .. } = &*cx.server;
     let (totals, keys) = (cx.server.totals(), &cx.db.ledger.stats);
@@ -83,6 +65,8 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("expired_subkeys", keys.expired_members);
     report.field("expired_keys", keys.expired_keys);
     report.field("evicted_keys", keys.evicted_keys);
+    report.field("evicted_clients", stats.evicted_clients);
+    report.field("active_defrag_hits", stats.defrag_hits);
     report.field("longest_housekeeping_slice_usec", stats.longest_slice.as_micros());
     report.field("keyspace_hits", keys.hits);
     report.field("keyspace_misses", keys.misses);
@@ -140,6 +124,10 @@ pub fn keyspace(cx: &Call<'_>, report: &mut Report) {
     for (index, db) in cx.db.databases().iter().enumerate().filter(|(_, db)| !db.is_empty()) {
         let (keys, expires) = (db.len(), db.volatile());
         let ttl = db.mean_deadline().unwrap_or_default().since(cx.db.now()).as_millis();
-        report.field(format!("db{index}"), format!("keys={keys},expires={expires},avg_ttl={ttl}"));
+        let inside = db.timed_inside();
+        report.field(
+            format_args!("db{index}"),
+            format_args!("keys={keys},expires={expires},avg_ttl={ttl},subexpiry={inside}"),
+        );
     }
 }
