@@ -7,8 +7,9 @@ use crate::resp::Writer;
 pub const HELP: Command =
     Command::new("help", 2, help).flags(LOADING | STALE).summary("Lists these subcommands.");
 
-fn help(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let parent = &cx.server.commands.find(args.get(0)).ok_or(Error::SYNTAX)?.spec;
+fn help(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
+    let parent = cx.command_name().split('|').next().unwrap_or_default();
+    let parent = &cx.server.commands.find(parent.as_bytes()).ok_or(Error::SYNTAX)?.spec;
     let entries = parent.subcommands.iter().map(|sub| [sub.name, sub.usage, sub.summary]);
     write_help(cx.reply, parent.name, entries);
     Ok(())

@@ -14,6 +14,7 @@ use clap::{Arg, ArgAction, Command, value_parser};
 
 use super::file::{INCLUDE, Loader, unreadable};
 use super::format::Parsed;
+use super::renames::RENAME_COMMAND;
 use super::setting::Setting;
 use super::{Config, table};
 use crate::text::split_words;
@@ -86,6 +87,7 @@ fn load(sources: Vec<&PathBuf>, flags: &[Flag]) -> Parsed<Config> {
             .map_err(|error| unreadable(Path::new(STANDARD_INPUT), &error))?;
         loader.load_text("standard input", &text)?;
     }
+    loader.place = "command line".into();
     for flag in flags {
         loader
             .apply(&flag.name, &flag.values)
@@ -161,6 +163,10 @@ pub fn server_command() -> Command {
         .long(INCLUDE)
         .value_name("PATH")
         .help("Read more settings from the files that match PATH");
+    let rename = Arg::new(RENAME_COMMAND)
+        .long(RENAME_COMMAND)
+        .value_names(["COMMAND", "NAME"])
+        .help("Give a command another name, or disable it with an empty one");
     let settings = table::GROUPS.iter().flat_map(|(heading, settings)| {
         settings.iter().map(|setting| describe(setting).help_heading(*heading))
     });
@@ -174,7 +180,7 @@ pub fn server_command() -> Command {
         )
         .disable_version_flag(true)
         .max_term_width(100)
-        .args([files, include, version])
+        .args([files, include, rename, version])
         .args(settings)
 }
 
@@ -185,6 +191,7 @@ fn describe(setting: &Setting) -> Arg {
         .long(setting.name)
         .value_name(setting.hint.clone())
         .num_args(1..=most_values)
+        .hide(!setting.has_effect)
         .help(format!("{description} [default: {default}]"))
 }
 
@@ -245,10 +252,10 @@ mod tests {
     }
 
     #[test]
-    fn help_lists_every_setting() {
+    fn help_lists_every_setting_that_has_an_effect() {
         let help = parse(&["--port", "1", "--help"]).unwrap_err().to_string();
         for setting in table::settings() {
-            assert!(help.contains(&format!("--{} <", setting.name)), "{help}");
+            assert_eq!(help.contains(&format!("--{} <", setting.name)), setting.has_effect);
         }
     }
 

@@ -9,11 +9,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::format::{Parsed, as_path, os_reason};
+use super::renames::{RENAME_COMMAND, Rename};
 use super::{Config, table};
 use crate::text::{Glob, split_words};
 
 pub(super) const INCLUDE: &str = "include";
 pub(super) const SAVE: &str = "save";
+/// Settings whose value may be a password, which a missing space makes part of the name.
+const SECRETS: [&str; 3] = ["requirepass", "masterauth", "primaryauth"];
 /// Reached in practice only by files that include each other.
 const MAX_INCLUDE_DEPTH: usize = 16;
 pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -22,6 +25,8 @@ pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 #[derive(Default)]
 pub(super) struct Loader {
     pub config: Config,
+    /// Where the directive being applied comes from.
+    pub place: String,
     depth: usize,
     /// Whether a `save` directive has been seen.
     saves: bool,
@@ -36,6 +41,7 @@ impl Loader {
     pub fn load_text(&mut self, source: &str, text: &[u8]) -> Parsed<()> {
         let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
         for (number, line) in (1_u64..).zip(text.split(|&byte| byte == b'\n')) {
+            self.place = format!("{source}:{number}");
             self.load_line(line.trim_ascii())
                 .map_err(|reason| format!("{source}:{number}: {reason}"))?;
         }
@@ -59,6 +65,13 @@ impl Loader {
                 [pattern] => self.include(pattern),
                 _ => Err(wrong_count(INCLUDE, values)),
             };
+        }
+        if name.eq_ignore_ascii_case(RENAME_COMMAND.as_bytes()) {
+            self.config.renames.push(Rename::parse(values, &self.place)?);
+            return Ok(());
+        }
+        if name.eq_ignore_ascii_case(b"loadmodule") {
+            return Err("'loadmodule' is not supported. There are no modules.".into());
         }
         let (name, setting) = table::find(name).ok_or_else(|| unknown(name))?;
         if values.is_empty() || (values.len() > 1 && !setting.many_words) {
@@ -140,10 +153,10 @@ fn unknown(given: &[u8]) -> String {
     let likeness = |name: &str| strsim::jaro_winkler(&given, name);
     let nearest = table::names()
         .map(|(name, _)| name)
+        .chain([INCLUDE, RENAME_COMMAND])
         .max_by(|left, right| likeness(left).total_cmp(&likeness(right)))
-        .filter(|&name| likeness(name) >= likeness(INCLUDE))
         .unwrap_or(INCLUDE);
-    if given.starts_with(nearest) && (given == nearest || nearest == "requirepass") {
+    if given.starts_with(nearest) && (given == nearest || SECRETS.contains(&nearest)) {
         return format!("'{nearest}' must be followed by a space, then its value");
     }
     format!("unknown setting '{given}'; the nearest valid name is '{nearest}'")
@@ -177,6 +190,9 @@ mod tests {
             ("net-cpus", "8,2-4", "8,2,3,4"),
             ("net-cores", "0", "0"),
             ("busy-poll-us", "AUTO", "auto"),
+            ("shutdown-on-sigint", "NOW nosave", "nosave now"),
+            ("cluster-enabled", "NO", "no"),
+            ("oom-score-adj-values", "1 2 3", "1 2 3"),
         ] {
             let found = load(&format!("{name} {given}")).unwrap().get(&[name.as_bytes()]);
             assert_eq!(found[0].1, printed.as_bytes(), "{name} {given}");
@@ -201,6 +217,11 @@ mod tests {
             ("net-cpus 0-99999999999", "must list CPUs"),
             ("net-cpus 1-3,2", "CPU 2 is listed twice"),
             ("save 3600", "Invalid save parameters"),
+            ("cluster-enabled yes", "only no is supported. There is no cluster mode."),
+            ("loadmodule /a.so b", "There are no modules"),
+            ("rename-command CONFIG", "a command and its new name"),
+            ("rename_command CONFIG x", "nearest valid name is 'rename-command'"),
+            ("shutdown-on-sigterm save nosave", "simultaneously"),
         ] {
             let error = load(&format!("hz 5\n\n{line}")).unwrap_err();
             assert!(error.starts_with("test.conf:3: "), "{error}");

@@ -5,6 +5,7 @@
 //! A `Config` is only data: acting on a changed value is the server's job.
 
 mod command_line;
+mod compatibility;
 #[cfg(test)]
 mod docs;
 mod events;
@@ -12,6 +13,8 @@ mod eviction;
 mod file;
 mod format;
 mod persistence;
+mod process;
+mod renames;
 mod rewrite;
 mod runtime;
 mod setting;
@@ -27,6 +30,8 @@ pub use command_line::{StartError, server_command};
 pub use events::EventClasses;
 pub use eviction::{ClientsLimit, EvictionPolicy, Victim};
 pub use persistence::{AppendFsync, SavePoint};
+pub use process::{ShutdownOptions, Supervision};
+pub use renames::Rename;
 pub use rewrite::RewriteError;
 pub use runtime::SetError;
 pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
@@ -81,12 +86,23 @@ pub struct Config {
     /// Absolute once set. The server makes it the working directory.
     #[default(".")]
     pub dir: PathBuf,
-    pub loglevel: LogLevel,
-    pub logfile: Option<PathBuf>,
     /// From 1 to 500.
     #[default(10)]
     pub hz: u32,
     pub notify_keyspace_events: EventClasses,
+
+    pub daemonize: bool,
+    pub supervised: Supervision,
+    pub pidfile: Option<PathBuf>,
+    pub loglevel: LogLevel,
+    pub logfile: Option<PathBuf>,
+    pub syslog_enabled: bool,
+    #[default(b"redis".to_vec())]
+    pub syslog_ident: Vec<u8>,
+    #[default(libc::LOG_LOCAL0)]
+    pub syslog_facility: i32,
+    pub shutdown_on_sigterm: ShutdownOptions,
+    pub shutdown_on_sigint: ShutdownOptions,
 
     #[default(SavePoint::DEFAULTS.to_vec())]
     pub save: Vec<SavePoint>,
@@ -148,6 +164,8 @@ pub struct Config {
     #[default(64)]
     pub zset_max_listpack_value: usize,
 
+    /// The `rename-command` directives, in order. CONFIG never shows them.
+    pub renames: Vec<Rename>,
     /// What the settings that have no effect were set to, for CONFIG GET to give back.
     pub without_effect: BTreeMap<&'static str, Vec<u8>>,
     /// The absolute path of the file read at start. Not a setting.

@@ -42,6 +42,14 @@ impl Config {
             .collect()
     }
 
+    /// The settings that have no effect and were given another value than their default.
+    pub fn ignored_settings(&self) -> Vec<&'static str> {
+        let (mut given, mut usual) = (self.clone(), Self::default());
+        let ignored = table::settings().filter(|setting| !setting.has_effect);
+        let changed = ignored.filter(|setting| setting.get(&mut given) != setting.get(&mut usual));
+        changed.map(|setting| setting.name).collect()
+    }
+
     /// A copy with every change made, or the first refusal.
     ///
     /// As in Redis, all the names are checked before any value.

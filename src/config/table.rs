@@ -10,10 +10,8 @@ use super::format::{
     yes_no,
 };
 use super::setting::Setting;
-use super::values::{
-    MAX_CPU, bind_addresses, cpu_list, io_backend, log_level, output_limits, permission,
-};
-use super::{MIB, eviction, persistence};
+use super::values::{MAX_CPU, bind_addresses, cpu_list, io_backend, output_limits, permission};
+use super::{MIB, compatibility, eviction, persistence, process};
 
 /// Headings, and the settings under each.
 pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(|| {
@@ -23,10 +21,12 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Access", access()),
         ("Clients", clients()),
         ("General", general()),
+        ("Process and log", process::settings()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
         ("Memory", eviction::settings()),
-        ("Accepted for compatibility", compatibility()),
+        ("Not supported", compatibility::fixed()),
+        ("Accepted for compatibility", compatibility::ignored()),
     ]
 });
 
@@ -139,11 +139,6 @@ fn general() -> Vec<Setting> {
         Setting::new("dir", |c| &mut c.dir, directory())
             .protected()
             .help("Working directory. It must exist."),
-        Setting::new("loglevel", |c| &mut c.loglevel, log_level())
-            .help("Least important messages to log."),
-        Setting::new("logfile", |c| &mut c.logfile, optional_path())
-            .immutable()
-            .help("File to append the log to. Empty for standard output."),
         Setting::new("hz", |c| &mut c.hz, clamped(1, 500))
             .help("Rounds of housekeeping a second, kept between 1 and 500."),
         Setting::new("notify-keyspace-events", |c| &mut c.notify_keyspace_events, event_classes())
@@ -180,26 +175,6 @@ fn small_collections() -> Vec<Setting> {
         size("zset-max-listpack-value", |c| &mut c.zset_max_listpack_value)
             .aliases(&["zset-max-ziplist-value"])
             .help("Longest member in a packed sorted set."),
-    ]
-}
-
-fn compatibility() -> Vec<Setting> {
-    let lazy_free = |name| {
-        Setting::without_effect(name, false, yes_no())
-            .help("Big values are always freed in the background.")
-    };
-    vec![
-        Setting::without_effect("list-compress-depth", 0, integer(0, INT_MAX))
-            .help("Lists are not compressed."),
-        Setting::without_effect("activerehashing", true, yes_no())
-            .help("Tables always resize in small steps."),
-        Setting::without_effect("dynamic-hz", true, yes_no())
-            .help("`hz` does not depend on the number of clients."),
-        lazy_free("lazyfree-lazy-eviction"),
-        lazy_free("lazyfree-lazy-expire"),
-        lazy_free("lazyfree-lazy-server-del"),
-        lazy_free("lazyfree-lazy-user-del"),
-        lazy_free("lazyfree-lazy-user-flush"),
     ]
 }
 

@@ -1,7 +1,6 @@
 //! Serving other clients from inside a script that has run too long. They are told BUSY, unless
 //! they come to stop the script or the server.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::dispatch::Dispatch;
@@ -24,8 +23,7 @@ impl Call<'_> {
     pub fn serve_others(&mut self, run: LongRun) -> bool {
         let (now, wall_clock, db) = (self.db.now(), self.db.wall_clock(), self.db.selected());
         // SIGTERM stops a script that can be stopped, and is then handled as usual.
-        let killed =
-            run.killed || !run.has_written && self.server.terminate.load(Ordering::Relaxed);
+        let killed = run.killed || !run.has_written && self.server.is_signalled();
         self.server.long_run = Some(LongRun { killed, ..run });
         let (deferred, unit) =
             (std::mem::take(&mut self.server.clients.deferred), self.server.feed.suspend_unit());

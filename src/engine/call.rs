@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::admission::{Verdict, is_http};
 use super::blocking::{Timeout, Wake};
+use super::client::Origin;
 use super::registry::Registered;
 use super::{Args, Client, Error, ReplyMode, Server, flags};
 use crate::keyspace::Keyspace;
@@ -28,7 +29,7 @@ impl Call<'_> {
     #[inline(always)]
     pub(super) fn handle(&mut self, buffer: &ArgBuffer, request: &Request) {
         let (args, start) = (Args::new(buffer, request), self.reply.mark());
-        let command = self.server.commands.resolve(request.command, *args);
+        let command = self.resolve(request, args);
         self.client.last_command = command.as_ref().ok().map(|command| command.id);
         match command.and_then(|command| Ok((command, self.admit(command, args)?))) {
             Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
@@ -59,6 +60,17 @@ impl Call<'_> {
         }
     }
 
+    /// A stream of writes has the usual names of commands, whatever clients must call them.
+    #[inline(always)]
+    fn resolve(&self, request: &Request, args: Args<'_>) -> Result<&'static Registered, Error> {
+        let commands = self.server.commands;
+        let recorded = || {
+            let is_stream = self.client.origin != Origin::Network;
+            commands.by_usual_name(args.get(0)).filter(|_| is_stream)
+        };
+        commands.resolve(request.command.or_else(recorded), *args)
+    }
+
     #[inline(always)]
     fn run(&mut self, command: &Registered, args: Args<'_>) {
         let (started, start) = (self.server.stopwatch.nanos(), self.reply.mark());
@@ -78,6 +90,7 @@ impl Call<'_> {
         if self.server.feed.active {
             self.server.feed.record_command(
                 self.client.db,
+                command.renamed.then_some(command.spec.name),
                 *args,
                 written && command.spec.has(flags::WRITE),
             );
@@ -97,7 +110,7 @@ impl Call<'_> {
     pub fn run_nested(&mut self, buffer: &ArgBuffer, request: &Request) {
         let args = Args::new(buffer, request);
         let outer = (std::mem::replace(&mut self.nested, true), self.client.last_command);
-        match self.server.commands.resolve(request.command, *args) {
+        match self.resolve(request, args) {
             Ok(command) => {
                 self.client.last_command = Some(command.id);
                 self.run(command, args);

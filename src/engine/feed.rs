@@ -91,15 +91,24 @@ impl Feed {
         }
     }
 
-    /// Records the command that has just run, if it has `written` anything.
-    pub(super) fn record_command(&mut self, db: usize, argv: Argv<'_>, written: bool) {
+    /// Records the command that has just run, if it has `written` anything. `name` replaces the
+    /// one that it was sent with.
+    pub(super) fn record_command(
+        &mut self,
+        db: usize,
+        name: Option<&str>,
+        argv: Argv<'_>,
+        written: bool,
+    ) {
         self.unit.has_write |= written;
         match std::mem::take(&mut self.substitute.1) {
             0 if !written => return,
             0 => {
                 let out = self.unit.add(db, 1);
                 out.array(argv.len());
-                return (0..argv.len()).for_each(|index| out.blob(argv.blob(index)));
+                name.into_iter().for_each(|name| out.bulk(name));
+                let rest = usize::from(name.is_some())..argv.len();
+                return rest.for_each(|index| out.blob(argv.blob(index)));
             }
             commands if written => self.unit.add(db, commands).rope.append(&self.substitute.0.rope),
             _ => {}

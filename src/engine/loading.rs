@@ -13,6 +13,7 @@ use crate::link::{Bell, Mailbox, Request, mailbox};
 use crate::persist::load::{Commands, Piece, Source, TornTail};
 use crate::resp::{Cursor, Writer};
 use crate::sys::cpus;
+use crate::sys::daemon::{self, Phase};
 
 /// Clients wait this long before they are told LOADING, so that with little data none ever is.
 const GRACE: Duration = Duration::from_millis(250);
@@ -191,6 +192,7 @@ impl Server {
         let log_is_live = self.persistence.log.as_ref().is_none_or(|log| log.live);
         if self.loading.take_if(|loading| loading.source.is_none() && log_is_live).is_some() {
             tracing::info!("Ready to accept connections on {}", self.facts.addresses);
+            daemon::notify(Phase::Ready);
         }
         Ok(())
     }

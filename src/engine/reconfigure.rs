@@ -49,7 +49,7 @@ impl Call<'_> {
     /// The steps that can fail. The one that cannot be undone comes last.
     fn prepare_for(&mut self, config: &Config) -> Result<()> {
         let old = &self.server.config;
-        let allowed = limits::make_room_for_clients(config.maxclients);
+        let allowed = limits::make_room_for_clients(config.maxclients, self.server.facts.net_cores);
         if allowed < config.maxclients {
             let reason =
                 "The operating system is not able to handle the specified number of clients";

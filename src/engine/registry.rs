@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::renames::{self, RenameError};
 use super::{Categories, Command, Error, Family, flags};
+use crate::config::Rename;
 use crate::link::{CommandId, Directory, Route};
 use crate::resp::Argv;
 
@@ -16,10 +18,21 @@ pub struct Registered {
     /// `config|get` for a subcommand.
     pub full_name: String,
     pub family: &'static Family,
+    /// Whether clients call it by another name.
+    pub renamed: bool,
     subcommands: Range<usize>,
 }
 
 impl Registered {
+    fn route(&self) -> Route {
+        Route {
+            name: self.spec.name,
+            command: self.id,
+            key: self.spec.key_groups().next().and_then(|(keys, _)| keys.first()).unwrap_or(0),
+            member: self.spec.member,
+        }
+    }
+
     /// All its ACL categories.
     pub fn categories(&self) -> Categories {
         let implied = [
@@ -45,7 +58,10 @@ pub struct Registry {
     /// Commands first, then subcommands.
     all: Vec<Registered>,
     top_level: usize,
+    /// The names that clients and scripts use.
     pub directory: Arc<Directory>,
+    /// The names before any `rename-command`.
+    usual: Directory,
 }
 
 impl Registry {
@@ -53,7 +69,7 @@ impl Registry {
         let mut all = Vec::new();
         let add = |all: &mut Vec<Registered>, spec: Command, full_name, family| {
             let id = CommandId::new(all.len());
-            all.push(Registered { id, spec, full_name, family, subcommands: 0..0 });
+            all.push(Registered { id, spec, full_name, family, renamed: false, subcommands: 0..0 });
         };
         for family in families {
             for spec in family.commands.iter().copied().flatten() {
@@ -69,13 +85,24 @@ impl Registry {
             }
             all[parent].subcommands = start..all.len();
         }
-        let routes = all[..top_level].iter().map(|Registered { id, spec, .. }| Route {
-            name: spec.name,
-            command: *id,
-            key: spec.key_groups().next().and_then(|(keys, _)| keys.first()).unwrap_or(0),
-            member: spec.member,
-        });
-        Self { directory: Arc::new(Directory::new(routes)), all, top_level }
+        let directory = || Directory::new(all[..top_level].iter().map(Registered::route));
+        Self { directory: Arc::new(directory()), usual: directory(), all, top_level }
+    }
+
+    pub fn renamed(mut self, renames: &[Rename]) -> Result<Self, RenameError> {
+        let usual: Vec<_> = self.top_level().iter().map(Registered::route).collect();
+        let routes = renames::apply(&usual, renames)?;
+        for route in &routes {
+            let command = &mut self.all[route.command.index()];
+            command.renamed = route.name != command.spec.name;
+        }
+        Ok(Self { directory: Arc::new(Directory::new(routes.into_iter())), ..self })
+    }
+
+    /// The command that has this name when none is renamed.
+    #[cold]
+    pub fn by_usual_name(&self, name: &[u8]) -> Option<CommandId> {
+        self.usual.find(name).map(|route| route.command)
     }
 
     /// Commands and subcommands, indexed by [`CommandId::index`].
@@ -91,10 +118,10 @@ impl Registry {
         &self.all[parent.subcommands.clone()]
     }
 
-    /// Finds a command by its full name, in any letter case.
+    /// Finds a command by its usual full name, in any letter case.
     pub fn find(&self, full_name: &[u8]) -> Option<&Registered> {
         let name = full_name.split(|&byte| byte == b'|').next()?;
-        let command = &self.all[self.directory.find(name)?.command.index()];
+        let command = &self.all[self.by_usual_name(name)?.index()];
         let mut candidates = std::iter::once(command).chain(self.subcommands(command));
         candidates.find(|candidate| full_name.eq_ignore_ascii_case(candidate.full_name.as_bytes()))
     }

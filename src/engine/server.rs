@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Instant;
 
 use super::blocking::Blocking;
@@ -47,8 +47,8 @@ pub struct Facts {
 pub struct Wiring {
     pub ends: Vec<WorkerEnd>,
     pub bell: Arc<Bell>,
-    /// Set by a signal, after which the bell is rung.
-    pub terminate: Arc<AtomicBool>,
+    /// Zero, or the number of a signal to stop, after which the bell is rung.
+    pub terminate: Arc<AtomicI32>,
     /// The network core that shares the worker's thread, if there is one.
     pub own_network: Option<Rc<RefCell<Core>>>,
 }
@@ -73,7 +73,7 @@ pub struct Server {
     pub long_run: Option<LongRun>,
     /// The state of the script layer, made on first use. The engine does not know its type.
     pub scripting: Option<Rc<dyn Any>>,
-    pub(super) terminate: Arc<AtomicBool>,
+    pub(super) terminate: Arc<AtomicI32>,
     pub(super) own_network: Option<Rc<RefCell<Core>>>,
     pub stats: Stats,
     pub rng: fastrand::Rng,
@@ -159,6 +159,10 @@ impl Server {
                 - self.stats.baseline.received_bytes,
             sent_bytes: sum(|core| core.sent_bytes.get()) - self.stats.baseline.sent_bytes,
         }
+    }
+
+    pub(super) fn is_signalled(&self) -> bool {
+        self.terminate.load(Ordering::Relaxed) != 0
     }
 
     pub fn reset_stats(&mut self) {

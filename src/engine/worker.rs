@@ -34,9 +34,12 @@ impl Worker {
             (self.failure, self.server.loading, self.server.shutting_down) =
                 (Some(error), None, true);
         }
-        if self.is_told_to_stop() && !self.server.shutting_down {
-            self.server.terminate.store(false, Ordering::Relaxed);
-            self.server.shut_down(&self.keyspace, None, false);
+        if self.server.is_signalled() && !self.server.shutting_down {
+            let options = match self.server.terminate.swap(0, Ordering::Relaxed) {
+                libc::SIGINT => self.server.config.shutdown_on_sigint,
+                _ => self.server.config.shutdown_on_sigterm,
+            };
+            self.server.shut_down(&self.keyspace, options.save, options.force);
         }
         let takes_input = self.takes_input();
         let mut dispatch = Dispatch { keyspace: &mut self.keyspace, server: &mut self.server };
@@ -58,10 +61,6 @@ impl Worker {
         worked
     }
 
-    fn is_told_to_stop(&self) -> bool {
-        self.server.terminate.load(Ordering::Relaxed)
-    }
-
     fn takes_input(&self) -> bool {
         !self.server.loading.as_ref().is_some_and(Loading::keeps_clients_waiting)
     }
@@ -75,7 +74,7 @@ impl Worker {
             || !self.server.resumable.is_empty()
             || self.server.clients.can_flush()
             || self.server.shutting_down
-            || self.is_told_to_stop()
+            || self.server.is_signalled()
     }
 
     /// How long the worker may sleep if no request comes.

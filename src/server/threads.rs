@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
@@ -22,13 +22,12 @@ use crate::net::{Arrivals, Backend, Core, Listener, Parts};
 use crate::sys::cpus::{self, spawn};
 use crate::sys::memory;
 
-static COMMANDS: LazyLock<Registry> = LazyLock::new(|| Registry::new(crate::commands::FAMILIES));
-
 type Serving = JoinHandle<io::Result<()>>;
 
 /// Returns the serving threads, once all are ready.
 pub fn start(
     config: Config,
+    commands: &'static Registry,
     layout: &Layout,
     backend: Backend,
     listeners: Vec<Listener>,
@@ -40,7 +39,7 @@ pub fn start(
         0 => vec![bell.clone()],
         cores => (0..cores).map(|_| Bell::new().map(Arc::new)).collect::<io::Result<_>>()?,
     };
-    let (mut cores, ends) = wire_network(&config, backend, listeners, &net_bells, &bell);
+    let (mut cores, ends) = wire_network(&config, commands, backend, listeners, &net_bells, &bell);
     let own_core = cores.pop_if(|_| layout.net.is_empty());
 
     let (reaper, reap) = Reaper::new();
@@ -72,7 +71,7 @@ pub fn start(
         let net = own_core.map(open_core).transpose()?;
         let wiring = Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone() };
         let keyspace = Keyspace::new(&config, reaper);
-        let worker = Worker::new(keyspace, Server::new(config, facts, &COMMANDS, wiring)?);
+        let worker = Worker::new(keyspace, Server::new(config, facts, commands, wiring)?);
         Ok(EventLoop { worker: Some(worker), net, bell, spin })
     })?);
     Ok(threads)
@@ -81,6 +80,7 @@ pub fn start(
 /// Makes the parts of one network core for each of `bells`, and the worker's ends of their links.
 fn wire_network(
     config: &Config,
+    commands: &Registry,
     backend: Backend,
     listeners: Vec<Listener>,
     bells: &[Arc<Bell>],
@@ -96,7 +96,7 @@ fn wire_network(
         bell: bells[usize::from(index)].clone(),
         link,
         arrivals,
-        directory: COMMANDS.directory.clone(),
+        directory: commands.directory.clone(),
         settings: net_settings(config),
     });
     (parts.collect(), ends)
@@ -106,15 +106,15 @@ fn open_core(parts: Parts) -> io::Result<Rc<RefCell<Core>>> {
     Core::new(parts).map(|core| Rc::new(RefCell::new(core)))
 }
 
-/// Returns the flag that a signal sets before it rings the worker's bell.
-fn relay_signals(mut signals: Signals, bell: Arc<Bell>) -> io::Result<Arc<AtomicBool>> {
-    let terminate = Arc::new(AtomicBool::new(false));
+/// Returns where a signal's number is put before the worker's bell is rung.
+fn relay_signals(mut signals: Signals, bell: Arc<Bell>) -> io::Result<Arc<AtomicI32>> {
+    let terminate = Arc::new(AtomicI32::new(0));
     let flag = terminate.clone();
     spawn("signals", move || {
         for signal in signals.forever() {
             let name = if signal == SIGINT { "SIGINT" } else { "SIGTERM" };
             tracing::info!("Received {name}, shutting down");
-            flag.store(true, Ordering::Relaxed);
+            flag.store(signal, Ordering::Relaxed);
             bell.ring();
         }
     })?;

@@ -3,7 +3,9 @@
 pub mod clock;
 pub mod cpu_time;
 pub mod cpus;
+pub mod daemon;
 pub mod files;
 pub mod fork;
 pub mod limits;
 pub mod memory;
+pub mod syslog;

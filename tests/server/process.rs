@@ -173,7 +173,7 @@ fn a_port_in_use_is_a_clear_error_and_its_owner_carries_on() {
 
 #[test]
 fn a_bad_flag_is_a_clear_error() {
-    let cases: [(&[&str], &str); 9] = [
+    let cases: [(&[&str], &str); 12] = [
         (&["--prot", "7000"], "prot"),
         (&["--port", "70000"], "port"),
         (&["--io-backend", "kqueue"], "epoll"),
@@ -183,6 +183,9 @@ fn a_bad_flag_is_a_clear_error() {
         (&["--net-cores", "1", "--net-cpus", "0,1"], "net-cpus lists 2 CPUs"),
         (&["--worker-cpu", "1023"], "CPU 1023"),
         (&["--worker-cpu", "100000"], "worker-cpu"),
+        (&["--cluster-enabled", "yes"], "no cluster mode"),
+        (&["--rename-command", "flushal", ""], "command line: rename-command: there is no such"),
+        (&["--rename-command del ''", "--rename-command get del"], "is that of a command"),
     ];
     for (flags, expected) in cases {
         let log = refusal(flags);

@@ -22,7 +22,7 @@ fn connect_unix(path: &Path) -> Client {
 
 /// Opens `count` connections that have each been served once.
 fn crowd(server: &Server, count: usize) -> Vec<Client> {
-    assert_eq!(make_room_for_clients(2 * count), 2 * count, "the open-file limit is too low");
+    assert_eq!(make_room_for_clients(2 * count, 0), 2 * count, "the open-file limit is too low");
     let mut clients = Vec::new();
     // A group fits in the listener's backlog.
     for group in (0..count).step_by(100) {
@@ -226,7 +226,8 @@ fn running_out_of_descriptors_causes_no_spinning_and_one_warning() {
     for setup in SETUPS {
         let limited = ["sh", "-c", r#"ulimit -n 40 && exec "$@""#, "sh"];
         let server = Server::start_under(&limited, |command| _ = command.args(setup));
-        assert!(server.log().contains("maxclients is lowered to 8"));
+        let fitting = 8 - 2 * setup[3].parse::<usize>().unwrap();
+        assert!(server.log().contains(&format!("maxclients is lowered to {fitting} ")));
         let mut served = server.connect();
         served.check(&[("ping", "PONG")]);
 
