@@ -1,1 +1,3 @@
 //! Lua: the scripts of EVAL and the functions of FCALL.
+
+pub mod libraries;

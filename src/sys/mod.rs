@@ -8,4 +8,5 @@ pub mod files;
 pub mod fork;
 pub mod limits;
 pub mod memory;
+pub mod native;
 pub mod syslog;
