@@ -20,6 +20,8 @@ mod sorted_sets;
 mod strings;
 mod transactions;
 
+pub use connection::describe_client;
+
 use crate::engine::Family;
 
 pub const FAMILIES: &[Family] = &[

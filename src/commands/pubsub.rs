@@ -28,12 +28,14 @@ const SUBSCRIBING: Flags = ANY_TIME | NO_SCRIPT | WHILE_SUBSCRIBED;
 const SUBSCRIBE: Command =
     Command::new("subscribe", -2, |cx, args| subscribe(cx, args, Topic::Channel))
         .flags(SUBSCRIBING | DENY_OOM)
+        .channels(Topic::Channel, Keys::ALL)
         .usage("channel [channel ...]")
         .summary("Listens to channels.");
 
 const PSUBSCRIBE: Command =
     Command::new("psubscribe", -2, |cx, args| subscribe(cx, args, Topic::Pattern))
         .flags(SUBSCRIBING | DENY_OOM)
+        .channels(Topic::Pattern, Keys::ALL)
         .usage("pattern [pattern ...]")
         .summary("Listens to all channels that match a pattern.");
 
@@ -41,6 +43,7 @@ const SSUBSCRIBE: Command =
     Command::new("ssubscribe", -2, |cx, args| subscribe(cx, args, Topic::Shard))
         .flags(SUBSCRIBING | DENY_OOM)
         .keys_for(Access::Channel, Keys::ALL)
+        .channels(Topic::Shard, Keys::ALL)
         .usage("channel [channel ...]")
         .summary("Listens to shard channels.");
 
@@ -105,12 +108,14 @@ fn confirm(cx: &mut Call<'_>, topic: Topic, name: Option<&[u8]>) {
 
 const PUBLISH: Command = Command::new("publish", 3, |cx, args| publish(cx, args, Topic::Channel))
     .flags(ANY_TIME | FAST | MAY_REPLICATE)
+    .channels(Topic::Channel, Keys::First)
     .usage("channel message")
     .summary("Sends a message to a channel's listeners.");
 
 const SPUBLISH: Command = Command::new("spublish", 3, |cx, args| publish(cx, args, Topic::Shard))
     .flags(ANY_TIME | FAST | MAY_REPLICATE)
     .keys_for(Access::Channel, Keys::First)
+    .channels(Topic::Shard, Keys::First)
     .usage("channel message")
     .summary("Sends a message to a shard channel's listeners.");
 

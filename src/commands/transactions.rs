@@ -70,7 +70,7 @@ fn run_queue(cx: &mut Call<'_>) {
         if queue.len() > PREFETCH_WINDOW {
             prefetch(cx.db, std::iter::once((cx.client.db, requests)));
         }
-        requests.iter().for_each(|request| cx.run_nested(queue.args(), request));
+        requests.iter().for_each(|request| cx.run_queued(queue.args(), request));
     }
     cx.client.transaction.queue = queue;
 }

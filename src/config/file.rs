@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::format::{Parsed, as_path, os_reason};
 use super::renames::{RENAME_COMMAND, Rename};
+use super::users::{USER, UserLine};
 use super::{Config, table};
 use crate::text::{Glob, split_words};
 
@@ -72,6 +73,11 @@ impl Loader {
         }
         if name.eq_ignore_ascii_case(b"loadmodule") {
             return Err("'loadmodule' is not supported. There are no modules.".into());
+        }
+        if name.eq_ignore_ascii_case(USER.as_bytes()) {
+            values.first().ok_or_else(|| wrong_count(USER, values))?;
+            self.config.users.push(UserLine { place: self.place.clone(), words: values.to_vec() });
+            return Ok(());
         }
         let (name, setting) = table::find(name).ok_or_else(|| unknown(name))?;
         if values.is_empty() || (values.len() > 1 && !setting.many_words) {

@@ -19,6 +19,7 @@ mod rewrite;
 mod runtime;
 mod setting;
 mod table;
+mod users;
 mod values;
 
 use std::collections::BTreeMap;
@@ -34,6 +35,7 @@ pub use process::{ShutdownOptions, Supervision};
 pub use renames::Rename;
 pub use rewrite::RewriteError;
 pub use runtime::SetError;
+pub use users::{Roster, UserLine};
 pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
 
 const MIB: usize = 1 << 20;
@@ -70,6 +72,13 @@ pub struct Config {
     pub requirepass: Vec<u8>,
     pub enable_debug_command: Permission,
     pub enable_protected_configs: Permission,
+    pub aclfile: Option<PathBuf>,
+    /// Whether it is `allchannels`.
+    pub acl_pubsub_default: bool,
+    #[default(128)]
+    pub acllog_max_len: usize,
+    /// The `user` directives as they were at start. Not a setting.
+    pub users: Vec<UserLine>,
 
     pub io_backend: IoBackend,
     /// `None` is `auto`.

@@ -4,6 +4,7 @@
 //! line stays byte for byte. The result is loaded again before it is written, so a file that would
 //! not start the server never replaces one that might.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::{fs, ptr};
@@ -11,6 +12,7 @@ use std::{fs, ptr};
 use super::file::{BYTE_ORDER_MARK, INCLUDE, Loader, SAVE, unreadable};
 use super::format::{Parsed, os_reason};
 use super::setting::Setting;
+use super::users::{Roster, USER};
 use super::{Config, table};
 use crate::sys::files;
 use crate::text::{quote_word, split_words};
@@ -29,17 +31,17 @@ pub enum RewriteError {
 
 impl Config {
     /// Brings the file that the server started from into line with these settings.
-    pub fn rewrite_file(&self) -> Result<(), RewriteError> {
+    pub fn rewrite_file(&self, roster: &Roster<'_>) -> Result<(), RewriteError> {
         let path = self.config_file.as_deref().ok_or(RewriteError::NoFile)?;
-        self.rewrite(path).map_err(RewriteError::Failed)
+        self.rewrite(path, roster).map_err(RewriteError::Failed)
     }
 
-    fn rewrite(&self, path: &Path) -> Parsed<()> {
+    fn rewrite(&self, path: &Path, roster: &Roster<'_>) -> Parsed<()> {
         let old = match fs::read(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             other => other.map_err(|error| unreadable(path, &error))?,
         };
-        let new = Draft::new(&old, path, &self.started_in).revised(self.clone())?;
+        let new = Draft::new(&old, path, &self.started_in).revised(self.clone(), roster)?;
         files::replace(path, &new).map_err(|error| os_reason(&error))
     }
 }
@@ -90,7 +92,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn revised(mut self, mut wanted: Config) -> Parsed<Vec<u8>> {
+    fn revised(mut self, mut wanted: Config, roster: &Roster<'_>) -> Parsed<Vec<u8>> {
         // A line that no longer loads may be one that is about to be replaced.
         let (found, _) = self.load();
         for setting in differences(found, &mut wanted) {
@@ -104,10 +106,34 @@ impl<'a> Draft<'a> {
             }
             self.append(directive(setting, &setting.get(&mut wanted)));
         }
+        self.revise_users(roster)?;
         match differences(self.load_whole()?, &mut wanted).first() {
             Some(setting) => Err(format!("'{}' would not read back as it is", setting.name)),
             None => Ok(self.text()),
         }
+    }
+
+    /// A user can be declared only once, so one in an included file cannot be overridden.
+    fn revise_users(&mut self, roster: &Roster<'_>) -> Parsed<()> {
+        self.lines.retain(|line| match split_words(&line.text).as_deref() {
+            Ok([name, words @ ..]) if name.eq_ignore_ascii_case(USER.as_bytes()) => {
+                (roster.is_current)(words)
+            }
+            _ => true,
+        });
+        let declared = self.load_whole()?.users;
+        if let Some(stale) = declared.iter().find(|line| !(roster.is_current)(&line.words)) {
+            return Err(format!(
+                "{}: this user has changed, but its file is included",
+                stale.place
+            ));
+        }
+        let names: HashSet<_> = declared.iter().map(|line| &line.words[0]).collect();
+        for words in roster.users.iter().filter(|words| !names.contains(&words[0])) {
+            let words: Vec<_> = words.iter().map(|word| quote_word(word)).collect();
+            self.append(format!("{USER} {}", words.join(" ")).into_bytes());
+        }
+        Ok(())
     }
 
     fn text(&self) -> Vec<u8> {
@@ -207,10 +233,10 @@ mod tests {
         /// The new text, which must give the same settings and need no further edit.
         fn rewrite(&self) -> String {
             let read = || fs::read_to_string(self.dir.path().join("main.conf")).unwrap();
-            self.config.rewrite_file().unwrap();
+            self.config.rewrite_file(&Roster::default()).unwrap();
             let text = read();
             assert_eq!(start(&self.dir).get(&[b"*"]), self.config.get(&[b"*"]), "{text}");
-            self.config.rewrite_file().unwrap();
+            self.config.rewrite_file(&Roster::default()).unwrap();
             assert_eq!(read(), text);
             text
         }
@@ -265,7 +291,7 @@ mod tests {
         let running = Running::from("hz 5", "");
         let path = running.dir.path().join("main.conf");
         fs::write(&path, "hz 6\nprot 1").unwrap();
-        let error = running.config.rewrite_file().unwrap_err().to_string();
+        let error = running.config.rewrite_file(&Roster::default()).unwrap_err().to_string();
         assert!(error.contains("main.conf:2: unknown setting 'prot'"), "{error}");
         assert_eq!(fs::read(&path).unwrap(), b"hz 6\nprot 1");
         fs::remove_file(&path).unwrap();

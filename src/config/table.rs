@@ -19,6 +19,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Listening", listening()),
         ("Threads", threads()),
         ("Access", access()),
+        ("Users", super::users::settings()),
         ("Clients", clients()),
         ("General", general()),
         ("Process and log", process::settings()),
@@ -89,10 +90,11 @@ fn threads() -> Vec<Setting> {
 
 fn access() -> Vec<Setting> {
     vec![
-        Setting::new("protected-mode", |c| &mut c.protected_mode, yes_no())
-            .help("While there is no password, serve only loopback and Unix socket clients."),
+        Setting::new("protected-mode", |c| &mut c.protected_mode, yes_no()).help(
+            "While the default user has no password, serve only loopback and Unix socket clients.",
+        ),
         Setting::new("requirepass", |c| &mut c.requirepass, verbatim("PASSWORD"))
-            .help("Password that clients must give to AUTH. Empty for none."),
+            .help("The default user's password, which clients give to AUTH. Empty for none."),
         Setting::new("enable-debug-command", |c| &mut c.enable_debug_command, permission())
             .immutable()
             .help("Who may run DEBUG. `local` is loopback and Unix socket clients."),

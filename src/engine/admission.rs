@@ -6,7 +6,6 @@ use super::client::Origin;
 use super::memory_limit::{OUT_OF_MEMORY, Room};
 use super::{Args, Call, Error, Registered, Result, flags};
 
-const NO_AUTH: Error = Error::fixed("NOAUTH Authentication required.");
 const NOT_IN_MULTI: Error = Error::fixed("ERR Command not allowed inside a transaction");
 const PROTECTED: Error = Error::fixed(
     "ERR DEBUG command not allowed. If the enable-debug-command option is set to \"local\", you \
@@ -49,12 +48,13 @@ impl Call<'_> {
         {
             return Err(PROTECTED);
         }
-        if !self.is_authenticated() && !spec.has(flags::NO_AUTH) {
-            return Err(NO_AUTH);
-        }
         if client.transaction.open && spec.has(flags::NO_MULTI) {
             return Err(NOT_IN_MULTI);
         }
+        if !client.unrestricted {
+            self.check_access(command, args)?;
+        }
+        let (client, config) = (&self.client, &self.server.config);
         // EXEC is judged by the commands that it would run.
         let (has, lacks) = match &client.transaction {
             queued if queued.open && spec.name == "exec" => (queued.any_has, queued.any_lacks),

@@ -136,11 +136,6 @@ impl Call<'_> {
         Error::wrong_arity(self.command_name())
     }
 
-    #[inline]
-    pub fn is_authenticated(&self) -> bool {
-        self.client.authenticated || self.server.config.requirepass.is_empty()
-    }
-
     /// RESP2 cannot tell a push from a reply, so there a subscriber may do little else.
     #[inline]
     pub fn is_subscriber_only(&self) -> bool {

@@ -1,7 +1,9 @@
 //! What the worker knows of one connection.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
+use super::acl::User;
 use super::blocking::Wait;
 use super::flags::Flags;
 use super::pubsub::Subscriptions;
@@ -19,6 +21,10 @@ pub struct Client {
     pub peer: Arc<Peer>,
     pub db: usize,
     pub authenticated: bool,
+    /// Change it through [`Client::set_user`].
+    pub user: Rc<User>,
+    /// It has logged in as a user who may do anything.
+    pub(super) unrestricted: bool,
     pub name: Box<[u8]>,
     pub library_name: Box<[u8]>,
     pub library_version: Box<[u8]>,
@@ -99,6 +105,8 @@ impl Client {
             peer,
             db: 0,
             authenticated: false,
+            user: Rc::default(),
+            unrestricted: false,
             name: Box::default(),
             library_name: Box::default(),
             library_version: Box::default(),

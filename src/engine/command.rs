@@ -1,6 +1,6 @@
 //! A command's declaration. Dispatch, prefetching, statistics and COMMAND all derive from it.
 
-use super::{Args, Call, Result};
+use super::{Args, Call, Result, Topic};
 use crate::resp::Argv;
 use crate::text::parse_int;
 
@@ -69,6 +69,13 @@ bitflags::bitflags! {
     }
 }
 
+impl Categories {
+    /// Finds one by its name, in any letter case.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::from_name(&str::from_utf8(name).ok()?.to_ascii_uppercase())
+    }
+}
+
 /// Which arguments are keys.
 #[derive(Clone, Copy)]
 pub enum Keys {
@@ -106,8 +113,14 @@ impl Keys {
 
     /// The keys' indexes in a request, or `None` if it is too malformed to tell.
     pub fn indexes(self, argv: Argv<'_>) -> Option<Vec<usize>> {
+        self.positions(argv).map(Iterator::collect)
+    }
+
+    /// The same one at a time, which allocates only for [`Keys::Found`].
+    #[inline]
+    pub fn positions(self, argv: Argv<'_>) -> Option<impl Iterator<Item = usize>> {
         if let Self::Found(find) = self {
-            return Some(find(argv));
+            return Some((0..0).step_by(1).chain(find(argv)));
         }
         let first = usize::from(self.first()?);
         let (last, step) = match self {
@@ -119,7 +132,7 @@ impl Keys {
             }
             _ => (first, 1),
         };
-        (last < argv.len()).then(|| (first..=last).step_by(step.into()).collect())
+        (last < argv.len()).then(|| (first..last + 1).step_by(step.into()).chain(Vec::new()))
     }
 }
 
@@ -161,6 +174,10 @@ pub struct Command {
     /// Categories beyond those that its flags and its family imply.
     pub categories: Categories,
     pub keys: [Option<(Keys, Access)>; 3],
+    /// For a command whose options decide what it does with its key.
+    pub access_by_options: Option<fn(Argv<'_>) -> Access>,
+    /// The arguments that name what it publishes or subscribes to.
+    pub channels: Option<(Keys, Topic)>,
     pub member: u8,
     pub usage: &'static str,
     pub summary: &'static str,
@@ -180,6 +197,8 @@ impl Command {
             flags: 0,
             categories: Categories::empty(),
             keys: [None; 3],
+            access_by_options: None,
+            channels: None,
             member: 0,
             usage: "",
             summary: "",
@@ -214,6 +233,14 @@ impl Command {
         self
     }
 
+    pub const fn access_by_options(self, access: fn(Argv<'_>) -> Access) -> Self {
+        Self { access_by_options: Some(access), ..self }
+    }
+
+    pub const fn channels(self, topic: Topic, channels: Keys) -> Self {
+        Self { channels: Some((channels, topic)), ..self }
+    }
+
     /// Names the argument that is a member of the first key, for prefetching.
     pub const fn member(self, member: u8) -> Self {
         Self { member, ..self }
@@ -231,6 +258,11 @@ impl Command {
     /// Where its keys are, and what it does with them.
     pub fn key_groups(&self) -> impl Iterator<Item = (Keys, Access)> {
         self.keys.into_iter().flatten().filter(|(_, access)| *access != Access::Channel)
+    }
+
+    /// What one request does with keys that are `declared` for the most that any may do.
+    pub fn access_in(&self, argv: Argv<'_>, declared: Access) -> Access {
+        self.access_by_options.map_or(declared, |access| access(argv))
     }
 
     /// Whether it has any of `flags`.

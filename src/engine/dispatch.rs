@@ -101,16 +101,15 @@ impl Dispatch<'_> {
     }
 
     fn open(&mut self, conn: ConnId, peer: Arc<Peer>) {
-        let Server { config, clients, stats, .. } = &mut *self.server;
+        let Server { config, clients, stats, acl, .. } = &mut *self.server;
         let refusal = if clients.len() >= config.maxclients {
             Some(TOO_MANY_CLIENTS)
         } else {
-            let exposed =
-                config.protected_mode && config.requirepass.is_empty() && !peer.is_local();
+            let exposed = config.protected_mode && acl.is_passwordless() && !peer.is_local();
             exposed.then_some(DENIED)
         };
         let mut client = Client::new(clients.next_id(), conn, peer, self.keyspace.now());
-        client.authenticated = config.requirepass.is_empty();
+        client.set_user(acl.default_user().clone(), acl.is_open());
         tracing::debug!("Client {} connected", client.id);
         clients.send(conn, Outbound::Limit(config.client_output_buffer_limit.normal));
         clients.add(client);

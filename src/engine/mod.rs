@@ -3,6 +3,7 @@
 //! A command's handler sees a [`Call`] and its [`Args`]. Everything else that a command entails,
 //! from the checks before it to the watches it breaks and the clients it wakes, happens here.
 
+pub mod acl;
 mod admission;
 mod args;
 mod blocking;

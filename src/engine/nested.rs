@@ -36,12 +36,6 @@ impl Call<'_> {
         if command.spec.accepts(args.len()) { Ok(command) } else { Err(WRONG_ARITY) }
     }
 
-    /// Whether the client's user may run a command. An error gives the reason, with no code.
-    #[inline]
-    pub fn permits(&self, _command: &Registered, _args: Args<'_>) -> Result<()> {
-        Ok(())
-    }
-
     /// The checks before a command that a script calls, in the order in which Redis makes them.
     #[inline]
     fn admit_from_script(
@@ -54,8 +48,7 @@ impl Call<'_> {
         if spec.has(flags::NO_SCRIPT) {
             return Err(NOT_IN_SCRIPT);
         }
-        self.permits(command, args)
-            .map_err(|reason| Error::quoting("ERR ACL failure in script: ", reason.text(), ""))?;
+        self.check_script_access(command, args)?;
         if rights.read_only && spec.has(flags::WRITE | flags::MAY_REPLICATE) {
             return Err(READ_ONLY_SCRIPT);
         }

@@ -19,6 +19,9 @@ impl Call<'_> {
     pub fn configure(&mut self, config: Config) -> Result<()> {
         self.prepare_for(&config)?;
         let old = std::mem::replace(&mut self.server.config, config);
+        if self.server.config.requirepass != old.requirepass {
+            self.apply_requirepass();
+        }
         if self.server.config.appendonly != old.appendonly {
             self.server.connect_feed(self.db);
         }

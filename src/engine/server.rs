@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Instant;
 
+use super::acl::Acl;
 use super::blocking::Blocking;
 use super::client_memory::ClientMemory;
 use super::clients::{Clients, Session};
@@ -17,7 +18,7 @@ use super::pause::Pause;
 use super::pubsub::PubSub;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
-use super::{Error, Feed, Loading, LongRun, Registry};
+use super::{Call, Error, Feed, Loading, LongRun, Registry};
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
 use crate::link::{Bell, ConnId, NetSettings, Outbound, Traffic, WorkerEnd};
@@ -41,6 +42,8 @@ pub struct Facts {
     pub startup_memory: usize,
     /// Where the server listens, as a list for the log.
     pub addresses: String,
+    /// Gives the running client's line of CLIENT LIST.
+    pub describe_client: fn(&Call<'_>) -> String,
 }
 
 /// How the worker is connected to the other threads.
@@ -59,6 +62,7 @@ pub struct Server {
     pub facts: Facts,
     pub commands: &'static Registry,
     pub clients: Clients,
+    pub acl: Acl,
     pub pubsub: PubSub,
     pub watches: Watches,
     pub blocking: Blocking,
@@ -116,6 +120,7 @@ impl Server {
         let Wiring { ends, bell, terminate, own_network } = wiring;
         let (inboxes, outboxes) = ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
         Ok(Self {
+            acl: Acl::new(&config, commands).map_err(io::Error::other)?,
             feed: Feed::default(),
             persistence: Persistence::new(&config, bell.clone())?,
             loading: Some(Loading::start(&config, &bell)?),

@@ -37,6 +37,8 @@ pub struct Stats {
     /// Error replies by code, such as `ERR`.
     pub errors: BTreeMap<Vec<u8>, u64>,
     pub error_replies: u64,
+    /// Indexed by [`Reason`](super::acl::Reason).
+    pub access_denied: [u64; 4],
     /// The longest that housekeeping has kept the worker from its clients.
     pub longest_slice: Duration,
     pub peak_memory: usize,

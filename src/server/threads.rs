@@ -66,6 +66,7 @@ pub fn start(
         traffic: ends.iter().map(|end| end.traffic.clone()).collect(),
         startup_memory: memory::used(),
         addresses: addresses.join(", "),
+        describe_client: crate::commands::describe_client,
     };
     threads.push(serve("worker", layout.worker, move || {
         let net = own_core.map(open_core).transpose()?;

@@ -3,6 +3,7 @@
 
 mod harness;
 
+mod acl;
 mod administration;
 mod bitmaps;
 mod blocking;

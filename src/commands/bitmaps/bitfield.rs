@@ -4,7 +4,7 @@
 
 use super::parse_offset;
 use crate::commands::prelude::*;
-use crate::engine::Options;
+use crate::engine::{Options, Word};
 use crate::resp::Writer;
 use crate::text::parse_int;
 use crate::types::Str;
@@ -108,6 +108,10 @@ impl<'a> Steps<'a> {
 const BITFIELD: Command = Command::new("bitfield", -2, |cx, args| bitfield(cx, args, true))
     .flags(WRITE | DENY_OOM)
     .keys(Keys::First)
+    .access_by_options(|argv| {
+        let writes = |option| matches!(&*Word::new(option), b"set" | b"incrby");
+        if argv.tail(2).any(writes) { Access::Modify } else { Access::Read }
+    })
     .usage(
         "key [GET type offset | SET type offset value | INCRBY type offset increment | \
          OVERFLOW <WRAP | SAT | FAIL> ...]",

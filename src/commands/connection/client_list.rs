@@ -3,7 +3,6 @@
 use std::fmt::{Display, Write};
 
 use super::client::ANY_TIME;
-use super::handshake::DEFAULT_USER;
 use crate::commands::prelude::*;
 use crate::engine::{Client, Topic};
 use crate::resp::Writer;
@@ -108,7 +107,7 @@ fn describe(cx: &Call<'_>, (client, reply): Connection<'_>) -> String {
         ("omem", &(client.peer.output.get() + reply.rope.len())),
         ("tot-mem", &cx.server.memory_of(client, reply)),
         ("cmd", &command),
-        ("user", &DEFAULT_USER),
+        ("user", &String::from_utf8_lossy(&client.user.name)),
         ("redir", &-1),
         ("resp", &(reply.protocol as u8)),
         ("lib-name", &String::from_utf8_lossy(&client.library_name)),
@@ -123,11 +122,15 @@ fn describe(cx: &Call<'_>, (client, reply): Connection<'_>) -> String {
     line + "\n"
 }
 
+pub fn describe_client(cx: &Call<'_>) -> String {
+    describe(cx, (cx.client, cx.reply))
+}
+
 pub const INFO: Command =
     Command::new("info", 2, info).flags(ANY_TIME).summary("Describes this connection.");
 
 fn info(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
-    let line = describe(cx, (cx.client, cx.reply));
+    let line = describe_client(cx);
     cx.reply.verbatim(line);
     Ok(())
 }
@@ -163,12 +166,13 @@ struct Filter<'a> {
     remote: Option<&'a [u8]>,
     local: Option<&'a [u8]>,
     class: Option<Class>,
+    user: Option<&'a [u8]>,
     least_age_seconds: u64,
     spare_caller: bool,
 }
 
 impl<'a> Filter<'a> {
-    fn parse(args: Args<'a>) -> Result<Self> {
+    fn parse(cx: &Call<'_>, args: Args<'a>) -> Result<Self> {
         let mut filter = Self { spare_caller: true, ..Self::default() };
         let mut options = args.options(2);
         while let Some(option) = options.word() {
@@ -179,7 +183,7 @@ impl<'a> Filter<'a> {
                 (b"addr", _) => filter.remote = Some(value),
                 (b"laddr", _) => filter.local = Some(value),
                 (b"type", _) => filter.class = Some(Class::parse(args, index)?),
-                (b"user", _) if value == DEFAULT_USER.as_bytes() => {}
+                (b"user", _) if cx.server.acl.user(value).is_some() => filter.user = Some(value),
                 (b"user", _) => return Err(Error::quoting("ERR No such user '", value, "'")),
                 (b"skipme", b"yes") => filter.spare_caller = true,
                 (b"skipme", b"no") => filter.spare_caller = false,
@@ -196,6 +200,7 @@ impl<'a> Filter<'a> {
     fn matches(&self, cx: &Call<'_>, client: &Client) -> bool {
         self.id.is_none_or(|id| id == client.id)
             && self.class.is_none_or(|class| class == Class::of(client))
+            && self.user.is_none_or(|user| user == &*client.user.name)
             && self.remote.is_none_or(|remote| remote == addresses(cx, client).0.as_bytes())
             && self.local.is_none_or(|local| local == addresses(cx, client).1.as_bytes())
             && cx.db.now().since(client.created).as_secs() >= self.least_age_seconds
@@ -213,7 +218,7 @@ pub const KILL: Command = Command::new("kill", -3, kill)
 
 fn kill(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if args.len() > 3 {
-        let closed = close_matching(cx, &Filter::parse(args)?);
+        let closed = close_matching(cx, &Filter::parse(cx, args)?);
         cx.reply.count(closed);
     } else if close_matching(cx, &Filter { remote: Some(args.get(2)), ..Filter::default() }) > 0 {
         cx.reply.ok();

@@ -1,24 +1,18 @@
 //! Opening, probing, resetting and closing a connection.
 
-use subtle::ConstantTimeEq;
-
 use super::client::checked_name;
 use crate::commands::prelude::*;
 use crate::commands::server::REDIS_VERSION;
 use crate::engine::ReplyMode;
+use crate::engine::acl::DEFAULT_USER;
 use crate::resp::Protocol;
 
 pub const COMMANDS: &[Command] = &[PING, ECHO, HELLO, AUTH, QUIT, RESET];
-
-/// The only user.
-pub const DEFAULT_USER: &str = "default";
 
 const BEFORE_AUTH: Flags = NO_SCRIPT | LOADING | STALE | FAST | NO_AUTH | ALLOW_BUSY;
 
 const BAD_VERSION: Error = Error::fixed("ERR Protocol version is not an integer or out of range");
 const NO_SUCH_PROTOCOL: Error = Error::fixed("NOPROTO unsupported protocol version");
-const WRONG_PASSWORD: Error =
-    Error::fixed("WRONGPASS invalid username-password pair or user is disabled.");
 const NO_PASSWORD_SET: Error = Error::fixed(
     "ERR AUTH <password> called without any password configured for the default user. Are you \
      sure your configuration is correct?",
@@ -83,7 +77,7 @@ fn hello(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         }
     }
     if let Some((user, password)) = credentials {
-        authenticate(cx, user, password)?;
+        cx.log_in(args, user, password)?;
     }
     if !cx.is_authenticated() {
         return Err(HELLO_WITHOUT_AUTH);
@@ -118,30 +112,13 @@ const AUTH: Command = Command::new("auth", -2, auth)
 
 fn auth(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     match args.len() {
-        2 if cx.server.config.requirepass.is_empty() => return Err(NO_PASSWORD_SET),
-        2 => authenticate(cx, DEFAULT_USER.as_bytes(), args.get(1))?,
-        3 => authenticate(cx, args.get(1), args.get(2))?,
+        2 if cx.server.acl.is_passwordless() => return Err(NO_PASSWORD_SET),
+        2 => cx.log_in(args, DEFAULT_USER, args.get(1))?,
+        3 => cx.log_in(args, args.get(1), args.get(2))?,
         _ => return Err(Error::SYNTAX),
     }
     cx.reply.ok();
     Ok(())
-}
-
-/// A failure leaves the client as authenticated as it was.
-fn authenticate(cx: &mut Call<'_>, user: &[u8], password: &[u8]) -> Result<()> {
-    let secret = &cx.server.config.requirepass;
-    if user != DEFAULT_USER.as_bytes() || !(secret.is_empty() || is_secret(password, secret)) {
-        return Err(WRONG_PASSWORD);
-    }
-    cx.client.authenticated = true;
-    Ok(())
-}
-
-/// Compares the whole secret whatever the guess, so that timing tells nothing of its length either.
-fn is_secret(guess: &[u8], secret: &[u8]) -> bool {
-    let same_length = guess.len().ct_eq(&secret.len());
-    let compared = if same_length.into() { guess } else { secret };
-    (same_length & compared.ct_eq(secret)).into()
 }
 
 const QUIT: Command = Command::new("quit", -1, quit)
@@ -167,7 +144,7 @@ fn reset(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
     cx.client.name = Box::default();
     cx.client.reply_mode = ReplyMode::On;
     (cx.client.no_evict, cx.client.no_touch) = (false, false);
-    cx.client.authenticated = cx.server.config.requirepass.is_empty();
+    cx.log_out();
     cx.reply.status("RESET");
     Ok(())
 }

@@ -5,6 +5,8 @@ mod client_list;
 mod handshake;
 mod pause;
 
+pub use client_list::describe_client;
+
 use super::prelude::*;
 
 pub const FAMILY: Family = Family {

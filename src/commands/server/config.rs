@@ -47,7 +47,8 @@ const REWRITE: Command = Command::new("rewrite", 2, rewrite)
     .summary("Writes the settings that have changed to the configuration file.");
 
 fn rewrite(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
-    if let Err(error) = cx.server.config.rewrite_file() {
+    let roster = cx.server.acl.roster(&cx.server.config, cx.server.commands);
+    if let Err(error) = cx.server.config.rewrite_file(&roster) {
         tracing::warn!("CONFIG REWRITE failed: {error}");
         return Err(Error::new(format!("ERR {error}")));
     }

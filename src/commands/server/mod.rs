@@ -1,5 +1,6 @@
 //! Commands about the server as a whole: its settings, its statistics and its command table.
 
+mod acl;
 mod command;
 mod config;
 mod control;
@@ -17,6 +18,7 @@ pub const FAMILY: Family = Family {
     name: "server",
     categories: Categories::empty(),
     commands: &[
+        acl::COMMANDS,
         command::COMMANDS,
         config::COMMANDS,
         control::COMMANDS,

@@ -33,7 +33,7 @@ pub const FAMILY: Family = Family {
 const PATTERN_KEYS: Keys = Keys::Found(|_| Vec::new());
 
 const SORT: Command =
-    Command::new("sort", -2, |cx, args| sort(cx, args, Query::parse(args, true)?))
+    Command::new("sort", -2, |cx, args| sort(cx, args, Query::parse(cx, args, true)?))
         .flags(WRITE | DENY_OOM)
         .keys_for(Access::Read, Keys::First)
         .keys_for(Access::Read, PATTERN_KEYS)
@@ -45,7 +45,7 @@ const SORT: Command =
         .summary("Sorts the elements of a list, set or sorted set, and returns or stores them.");
 
 const SORT_RO: Command =
-    Command::new("sort_ro", -2, |cx, args| sort(cx, args, Query::parse(args, false)?))
+    Command::new("sort_ro", -2, |cx, args| sort(cx, args, Query::parse(cx, args, false)?))
         .flags(READ_ONLY)
         .keys(Keys::First)
         .keys(PATTERN_KEYS)

@@ -8,6 +8,11 @@ use crate::engine::Word;
 use crate::resp::Argv;
 use crate::types::sorted_set::Direction;
 
+const BY_DENIED: Error =
+    Error::fixed("ERR BY option of SORT denied due to insufficient ACL permissions.");
+const GET_DENIED: Error =
+    Error::fixed("ERR GET option of SORT denied due to insufficient ACL permissions.");
+
 pub struct Query<'a> {
     /// What to sort by, or `None` to keep the collection's own order.
     pub by: Option<Pattern<'a>>,
@@ -22,7 +27,7 @@ pub struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub fn parse(args: Args<'a>, may_store: bool) -> Result<Self> {
+    pub fn parse(cx: &Call<'_>, args: Args<'a>, may_store: bool) -> Result<Self> {
         let mut query = Self {
             by: Some(Pattern::Element),
             alpha: false,
@@ -32,6 +37,7 @@ impl<'a> Query<'a> {
             gets: Vec::new(),
             store: None,
         };
+        let reads_any_key = cx.may_read_any_key(args);
         let mut options = args.options(2);
         while let Some(option) = options.word() {
             match &*option {
@@ -42,9 +48,11 @@ impl<'a> Query<'a> {
                     query.offset = options.int()?.try_into().unwrap_or(0);
                     query.count = options.int()?.try_into().unwrap_or(usize::MAX);
                 }
+                b"get" if !reads_any_key && options.remaining() > 0 => return Err(GET_DENIED),
                 b"get" => query.gets.push(Pattern::new(options.value()?)),
                 // One BY that names no keys turns sorting off, whatever follows it.
                 b"by" => match Pattern::new(options.value()?) {
+                    Pattern::Key { .. } if !reads_any_key => return Err(BY_DENIED),
                     pattern @ Pattern::Key { .. } => query.by = query.by.and(Some(pattern)),
                     _ => query.by = None,
                 },

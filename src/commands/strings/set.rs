@@ -3,7 +3,7 @@
 use super::expiry::{Expiry, ExpiryOptions};
 use crate::commands::deadline::TimeForm;
 use crate::commands::prelude::*;
-use crate::engine::Feed;
+use crate::engine::{Feed, Word};
 use crate::keyspace::Slot;
 use crate::sys::clock::UnixMillis;
 use crate::text::Blob;
@@ -110,6 +110,10 @@ pub fn log_store(feed: &mut Feed, key: Key<'_>, value: Blob<'_>, expiry: Expiry,
 const SET: Command = Command::new("set", -3, set)
     .flags(WRITE | DENY_OOM)
     .keys(Keys::First)
+    .access_by_options(|argv| {
+        let reads = |option| matches!(&*Word::new(option), b"get" | b"ifeq");
+        if argv.tail(3).any(reads) { Access::Modify } else { Access::Overwrite }
+    })
     .usage(
         "key value [NX | XX | IFEQ expected] [GET] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",

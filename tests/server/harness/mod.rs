@@ -64,6 +64,12 @@ impl Server {
         Self::start_with(|command| _ = command.args(flags))
     }
 
+    /// Starts from a configuration file, which has to come before the flags.
+    pub fn start_from(file: &str) -> Self {
+        let wrapper = ["sh", "-c", r#"exec "$0" "$FILE" "$@""#];
+        Self::start_under(&wrapper, |command| _ = command.env("FILE", file))
+    }
+
     /// `prepare` may add to the command line, or change how the process is started.
     pub fn start_with(prepare: impl Fn(&mut Command)) -> Self {
         Self::start_under(&[], prepare)

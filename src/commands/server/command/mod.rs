@@ -86,8 +86,7 @@ fn list(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             None => true,
             Some((b"module", _)) => false,
             Some((b"aclcat", category)) => {
-                let mut names = command.categories().iter_names();
-                names.any(|(name, _)| category.eq_ignore_ascii_case(name.as_bytes()))
+                Categories::named(category).is_some_and(|one| command.categories().contains(one))
             }
             Some((b"pattern", pattern)) => {
                 Glob::new(pattern).ignore_case().matches(command.full_name.as_bytes())
@@ -143,6 +142,7 @@ fn keys_in_request<'a>(registry: &Registry, args: Args<'a>) -> Result<Vec<(&'a [
     let mut found = Vec::new();
     for (keys, access) in command.key_groups() {
         let indexes = keys.indexes(request).ok_or(BAD_ARGUMENTS)?;
+        let access = command.access_in(request, access);
         found.extend(indexes.into_iter().map(|index| (request.get(index), access)));
     }
     Ok(found)

@@ -78,6 +78,9 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("latest_fork_usec", cx.server.persistence.last_fork_pause.as_micros());
     report.field("client_query_buffer_limit_disconnections", stats.input_limit_disconnections);
     report.field("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
+    for (kind, count) in ["auth", "cmd", "key", "channel"].into_iter().zip(stats.access_denied) {
+        report.field(format_args!("acl_access_denied_{kind}"), count);
+    }
 }
 
 pub fn replication(_: &Call<'_>, report: &mut Report) {
