@@ -100,6 +100,12 @@ pub struct Config {
     pub hz: u32,
     pub notify_keyspace_events: EventClasses,
 
+    /// In milliseconds. Zero is never.
+    #[default(5000)]
+    pub busy_reply_threshold: u64,
+    #[default(1024 * MIB)]
+    pub lua_memory_limit: usize,
+
     pub daemonize: bool,
     pub supervised: Supervision,
     pub pidfile: Option<PathBuf>,

@@ -22,6 +22,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Users", super::users::settings()),
         ("Clients", clients()),
         ("General", general()),
+        ("Scripts", scripts()),
         ("Process and log", process::settings()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
@@ -148,6 +149,18 @@ fn general() -> Vec<Setting> {
                 "Keyspace notifications to publish: channels `K` and `E`, events `g$lshzxetd` \
                    (`A` for all of these), `m` and `n`.",
             ),
+    ]
+}
+
+fn scripts() -> Vec<Setting> {
+    vec![
+        Setting::new("busy-reply-threshold", |c| &mut c.busy_reply_threshold, integer(0, i64::MAX))
+            .aliases(&["lua-time-limit"])
+            .help(
+                "Milliseconds after which a script lets others get BUSY or kill it. 0 for never.",
+            ),
+        Setting::new("lua-memory-limit", |c| &mut c.lua_memory_limit, memory(MIB))
+            .help("Most memory for all scripts, and as much again for functions. At least 1mb."),
     ]
 }
 

@@ -1,10 +1,12 @@
 //! Serving other clients from inside a script that has run too long. They are told BUSY, unless
 //! they come to stop the script or the server.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::dispatch::Dispatch;
 use super::{Call, Error};
+use crate::resp::ArgBuffer;
 
 /// What other clients can know of the script.
 pub struct LongRun {
@@ -15,6 +17,9 @@ pub struct LongRun {
     pub is_function: bool,
     /// Set by the command that kills it.
     pub killed: bool,
+    /// The command that started it, and how long ago.
+    pub command: Rc<ArgBuffer>,
+    pub elapsed: Duration,
 }
 
 impl Call<'_> {

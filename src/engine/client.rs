@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::acl::User;
 use super::blocking::Wait;
 use super::flags::Flags;
+use super::nested::InScript;
 use super::pubsub::Subscriptions;
 use super::queue::RequestQueue;
 use crate::config::{OutputLimit, OutputLimits};
@@ -38,6 +39,8 @@ pub struct Client {
     pub no_touch: bool,
     pub transaction: Transaction,
     pub subscriptions: Subscriptions,
+    /// Set while its commands come from a script.
+    pub script: Option<InScript>,
     /// Set by a command to close the connection after its reply.
     pub quitting: bool,
     /// Its replies wait until the stream of writes is stored up to here.
@@ -119,6 +122,7 @@ impl Client {
             no_touch: false,
             transaction: Transaction::default(),
             subscriptions: Subscriptions::default(),
+            script: None,
             quitting: false,
             postponed: false,
             wait: None,

@@ -47,7 +47,7 @@ pub use command::{Access, Categories, Command, Family, Handler, Keys, flags};
 pub use error::{Error, Result};
 pub use feed::Feed;
 pub use loading::Loading;
-pub use nested::ScriptRights;
+pub use nested::{ScriptFlags, ScriptRights};
 pub use pause::PauseScope;
 pub use prefetch::{PREFETCH_WINDOW, prefetch};
 pub use pubsub::Topic;

@@ -1,5 +1,8 @@
 //! Commands that a script calls: what may stand in their way, and running them.
 
+use std::time::Duration;
+
+use super::client::Origin;
 use super::memory_limit::OUT_OF_MEMORY;
 use super::{Args, Call, Error, Registered, Result, flags};
 use crate::link::Request;
@@ -11,6 +14,38 @@ const WRONG_ARITY: Error =
 const NOT_IN_SCRIPT: Error = Error::fixed("ERR This Redis command is not allowed from script");
 const READ_ONLY_SCRIPT: Error =
     Error::fixed("ERR Write commands are not allowed from read-only scripts.");
+const MAY_WRITE: Error =
+    Error::fixed("ERR Can not execute a script with write flag using *_ro command.");
+
+bitflags::bitflags! {
+    /// What a script's shebang, or a function's registration, declares.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct ScriptFlags: u8 {
+        const NO_WRITES = 1;
+        const ALLOW_OOM = 1 << 1;
+        const ALLOW_STALE = 1 << 2;
+        const NO_CLUSTER = 1 << 3;
+        const ALLOW_CROSS_SLOT_KEYS = 1 << 4;
+    }
+}
+
+impl ScriptFlags {
+    /// As users write them, such as `no-writes`.
+    pub fn names(self) -> impl Iterator<Item = String> {
+        self.iter_names().map(|(name, _)| name.to_ascii_lowercase().replace('_', "-"))
+    }
+
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Self::all().iter().find(|flag| flag.names().any(|known| known.as_bytes() == name))
+    }
+}
+
+/// What commands need to know of the script that calls them.
+#[derive(Default)]
+pub struct InScript {
+    /// What TIME has answered, and will answer again.
+    pub time: Option<Duration>,
+}
 
 /// What a running script may do, and what it has done.
 #[derive(Default)]
@@ -25,6 +60,31 @@ pub struct ScriptRights {
 }
 
 impl Call<'_> {
+    /// The checks before a script starts. One that has `declared` flags is refused now or never;
+    /// one without a shebang is judged command by command.
+    #[inline]
+    pub fn admit_script(
+        &self,
+        declared: Option<ScriptFlags>,
+        read_only: bool,
+    ) -> Result<ScriptRights> {
+        let mut rights = ScriptRights { read_only, ..ScriptRights::default() };
+        match declared {
+            None => rights.out_of_memory = self.is_out_of_memory(),
+            Some(flags) if flags.contains(ScriptFlags::NO_WRITES) => rights.read_only = true,
+            Some(flags) => {
+                self.may_write()?;
+                if read_only {
+                    return Err(MAY_WRITE);
+                }
+                if !flags.contains(ScriptFlags::ALLOW_OOM) && self.is_out_of_memory() {
+                    return Err(OUT_OF_MEMORY);
+                }
+            }
+        }
+        Ok(rights)
+    }
+
     /// The command that a script's request names, if it has the right number of arguments.
     #[inline]
     pub fn resolve_for_script(
@@ -97,6 +157,24 @@ impl Call<'_> {
             self.server.stats.commands[command.id.index()].rejected += 1;
         }
         self.server.reply_error(self.reply, error);
+    }
+
+    /// Writes an error of a script's. One that a command gave it has been `counted` already.
+    #[cold]
+    pub fn script_error(&mut self, text: &[u8], counted: bool) {
+        if counted {
+            self.reply.error(text);
+        } else {
+            self.server.reply_error(self.reply, &Error::new(text));
+        }
+        if let Some(command) = self.client.last_command {
+            self.server.stats.commands[command.index()].failed += 1;
+        }
+    }
+
+    /// Whether the command was accepted once already, by this server or by its master.
+    pub fn is_replay(&self) -> bool {
+        self.client.origin != Origin::Network
     }
 
     /// The same call, with its replies going to `reply`.

@@ -1,7 +1,7 @@
 //! All that the worker owns apart from the keyspace, and what involves several of its parts.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -76,7 +76,7 @@ pub struct Server {
     /// Set while a script that runs long lets other clients have a turn.
     pub long_run: Option<LongRun>,
     /// The state of the script layer, made on first use. The engine does not know its type.
-    pub scripting: Option<Rc<dyn Any>>,
+    pub scripting: OnceCell<Rc<dyn Any>>,
     pub(super) terminate: Arc<AtomicI32>,
     pub(super) own_network: Option<Rc<RefCell<Core>>>,
     pub stats: Stats,
@@ -127,7 +127,7 @@ impl Server {
             wake_persistence: false,
             inbox: Inbox::new(inboxes),
             long_run: None,
-            scripting: None,
+            scripting: OnceCell::new(),
             terminate,
             own_network,
             config,

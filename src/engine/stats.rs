@@ -8,6 +8,10 @@ use super::Error;
 /// Rates are averaged over this long.
 const RATE_WINDOW: Duration = Duration::from_millis(1600);
 
+/// Errors with further codes count only towards the total.
+const MOST_CODES: usize = 128;
+const LONGEST_CODE: usize = 31;
+
 #[derive(Clone, Copy, Default)]
 pub struct CommandStats {
     pub calls: u64,
@@ -42,6 +46,7 @@ pub struct Stats {
     /// The longest that housekeeping has kept the worker from its clients.
     pub longest_slice: Duration,
     pub peak_memory: usize,
+    pub evicted_scripts: u64,
     pub evicted_clients: u64,
     /// The blocks that defragmentation has moved.
     pub defrag_hits: u64,
@@ -57,10 +62,17 @@ impl Stats {
 
     pub(super) fn count_error(&mut self, error: &Error) {
         self.error_replies += 1;
-        let code = error.text().split(|&byte| byte == b' ').next().unwrap_or_default();
+        // A script chooses its own errors, and what it puts first may be no code at all.
+        let word = error.text().split(|&byte| byte == b' ').next().unwrap_or_default();
+        let is_code = (1..=LONGEST_CODE).contains(&word.len())
+            && word.len() < error.text().len()
+            && word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte));
+        let (code, has_room) =
+            (if is_code { word } else { b"ERR" }, self.errors.len() < MOST_CODES);
         match self.errors.get_mut(code) {
             Some(count) => *count += 1,
-            None => _ = self.errors.insert(code.to_vec(), 1),
+            None if has_room => _ = self.errors.insert(code.to_vec(), 1),
+            None => {}
         }
     }
 

@@ -56,6 +56,10 @@ impl Writer {
     /// A line that may hold a user's text, whose line breaks must not end it.
     fn text_line(&mut self, marker: u8, text: &[u8]) {
         self.raw(&[marker]);
+        self.flat_text(text);
+    }
+
+    fn flat_text(&mut self, text: &[u8]) {
         let flat = text.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte });
         self.rope.bytes.extend(flat);
         self.raw(b"\r\n");
@@ -133,14 +137,33 @@ impl Writer {
         }
     }
 
+    pub fn boolean(&mut self, value: bool) {
+        match self.protocol {
+            Protocol::Resp2 => self.integer(value.into()),
+            Protocol::Resp3 => self.line(b'#', if value { b"t" } else { b"f" }),
+        }
+    }
+
+    pub fn big_number(&mut self, digits: &[u8]) {
+        if self.is_resp3() {
+            return self.text_line(b'(', digits);
+        }
+        self.header(b'$', digits.len() as i64);
+        self.flat_text(digits);
+    }
+
     /// Text meant for people, such as INFO's.
     pub fn verbatim(&mut self, text: impl AsRef<[u8]>) {
-        let (text, format) = (text.as_ref(), b"txt:");
+        self.verbatim_as(*b"txt", text.as_ref());
+    }
+
+    pub fn verbatim_as(&mut self, format: [u8; 3], text: &[u8]) {
         if !self.is_resp3() {
             return self.bulk(text);
         }
-        self.header(b'=', (format.len() + text.len()) as i64);
-        self.raw(format);
+        self.header(b'=', (format.len() + 1 + text.len()) as i64);
+        self.raw(&format);
+        self.raw(b":");
         self.raw(text);
         self.raw(b"\r\n");
     }

@@ -62,12 +62,15 @@ pub fn move_to_background(pid: Option<Pid>) {
     }
 }
 
+/// Room for the deepest recursion that a script can reach. Only what is used takes memory.
+const STACK_SIZE: usize = 32 << 20;
+
 /// Starts the thread `ringkv-<name>`, on the background CPUs until it pins itself.
 pub fn spawn<T: Send + 'static>(
     name: &str,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {
-    thread::Builder::new().name(format!("ringkv-{name}")).spawn(|| {
+    thread::Builder::new().name(format!("ringkv-{name}")).stack_size(STACK_SIZE).spawn(|| {
         move_to_background(None);
         super::memory::enrol_thread();
         work()

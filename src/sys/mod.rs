@@ -1,4 +1,4 @@
-//! What the server needs from the machine: memory, clocks, CPUs and descriptors.
+//! What the server needs from the machine: memory, clocks, CPUs, descriptors and LuaJIT.
 
 pub mod clock;
 pub mod cpu_time;
@@ -7,6 +7,7 @@ pub mod daemon;
 pub mod files;
 pub mod fork;
 pub mod limits;
+pub mod lua;
 pub mod memory;
 pub mod native;
 pub mod syslog;

@@ -17,7 +17,10 @@ const TIME: Command = Command::new("time", 1, time)
     .summary("Returns the Unix time, as seconds and microseconds.");
 
 fn time(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
-    let now = clock::since_epoch();
+    let now = match &mut cx.client.script {
+        Some(script) => *script.time.get_or_insert_with(clock::since_epoch),
+        None => clock::since_epoch(),
+    };
     cx.reply.array(2);
     cx.reply.digits(now.as_secs());
     cx.reply.digits(now.subsec_micros());

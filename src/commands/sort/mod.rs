@@ -55,8 +55,9 @@ const SORT_RO: Command =
 fn sort(cx: &mut Call<'_>, args: Args<'_>, mut query: Query<'_>) -> Result<()> {
     let mut elements = Texts::default();
     if let Some(source) = cx.db.read_entry(args.key(1)) {
-        // A set's own order differs from run to run, and what is stored must not.
-        if source.is(Kind::Set) && query.by.is_none() && query.store.is_some() {
+        // A set's own order differs from run to run, and what is stored or scripted must not.
+        let must_repeat = query.store.is_some() || cx.client.script.is_some();
+        if source.is(Kind::Set) && query.by.is_none() && must_repeat {
             (query.by, query.alpha) = (Some(Pattern::Element), true);
         }
         copy_elements(source, &query, |element| elements.push(&[element]))?;

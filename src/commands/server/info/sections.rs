@@ -65,6 +65,7 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("expired_subkeys", keys.expired_members);
     report.field("expired_keys", keys.expired_keys);
     report.field("evicted_keys", keys.evicted_keys);
+    report.field("evicted_scripts", stats.evicted_scripts);
     report.field("evicted_clients", stats.evicted_clients);
     report.field("active_defrag_hits", stats.defrag_hits);
     report.field("longest_housekeeping_slice_usec", stats.longest_slice.as_micros());

@@ -1,0 +1,176 @@
+//! One run of a script or a function, from its arguments to its reply.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::api::{Native, Scratch};
+use super::from_lua::{Replier, is_counted};
+use super::interpreter::{Kind, Program};
+use super::random::Random;
+use crate::engine::{Args, Call, Error, LongRun, Result, ScriptRights, clip};
+use crate::resp::ArgBuffer;
+use crate::sys::clock::Ticks;
+use crate::sys::lua::{Failure, Host, Return, Slot, Stack};
+
+/// The index of the first key in EVAL and FCALL.
+const FIRST_KEY: usize = 3;
+
+const KILLED: &str = "ERR Script killed by user with SCRIPT KILL...";
+
+#[derive(Clone, Copy)]
+pub struct Invocation<'a> {
+    /// The whole command.
+    pub args: Args<'a>,
+    pub key_count: usize,
+    /// It came by one of the `_RO` commands.
+    pub read_only: bool,
+}
+
+pub(super) struct Run<'a, 'c> {
+    pub cx: &'a mut Call<'c>,
+    pub scratch: &'a mut Scratch,
+    pub rights: ScriptRights,
+    pub random: Option<Random>,
+    program: &'a Program,
+    args: Args<'a>,
+    started: Ticks,
+    /// A copy of the command for others to see, once it has run long.
+    shown: Option<Rc<ArgBuffer>>,
+    killed: bool,
+}
+
+impl Program {
+    /// Runs it for the client, and writes the reply.
+    #[inline]
+    pub fn run(&self, cx: &mut Call<'_>, invocation: Invocation<'_>) -> Result<()> {
+        let rights = cx.admit_script(self.flags, invocation.read_only)?;
+        let (interpreter, db) = (&*self.interpreter, cx.client.db);
+        let (limit, scratch) =
+            (cx.server.config.lua_memory_limit, &mut interpreter.scratch.borrow_mut());
+        cx.client.script = Some(Default::default());
+        let mut run = Run {
+            cx,
+            scratch,
+            rights,
+            random: None,
+            program: self,
+            args: invocation.args,
+            started: Ticks::now(),
+            shown: None,
+            killed: false,
+        };
+        let outcome = interpreter.enter(limit, |stack| run.execute(stack, invocation.key_count));
+        scratch.reset();
+        super::libraries::reset(interpreter.vm.lua());
+        // A SELECT in the script ends with it.
+        (cx.client.script, cx.client.db) = (None, db);
+        cx.db.select(db);
+        outcome
+    }
+}
+
+fn push_strings<'a>(stack: &mut Stack, strings: impl ExactSizeIterator<Item = &'a [u8]>) {
+    let table = stack.push_table(strings.len(), 0);
+    for (index, string) in (1..).zip(strings) {
+        stack.push_string(string);
+        stack.set_element(table, index);
+    }
+}
+
+impl Run<'_, '_> {
+    #[inline]
+    fn execute(&mut self, stack: &mut Stack, key_count: usize) -> Result<()> {
+        let (interpreter, args) = (&*self.program.interpreter, self.args);
+        let push_keys =
+            |stack: &mut Stack| push_strings(stack, args.tail(FIRST_KEY).take(key_count));
+        let push_rest = |stack: &mut Stack| push_strings(stack, args.tail(FIRST_KEY + key_count));
+        let (globals, body) = (1, 2);
+        stack.push_kept(&interpreter.globals);
+        stack.push_kept(&self.program.body);
+        if interpreter.kind == Kind::Script {
+            stack.push_string(b"KEYS");
+            push_keys(stack);
+            stack.set_pair(globals);
+            stack.push_string(b"ARGV");
+            push_rest(stack);
+            stack.set_pair(globals);
+        } else {
+            push_keys(stack);
+            push_rest(stack);
+        }
+        match stack.call(&interpreter.vm, body, self) {
+            Ok(()) => Replier::new(self.cx, stack, self.scratch.reply.is_resp3()).write(body),
+            Err(failure) => {
+                self.report(stack, body, &failure);
+                Ok(())
+            }
+        }
+    }
+
+    /// Replies with the error in `slot`, and says where it was raised.
+    #[cold]
+    fn report(&mut self, stack: &mut Stack, slot: Slot, failure: &Failure) {
+        let Program { name, interpreter, .. } = self.program;
+        let reason = if self.killed {
+            KILLED.into()
+        } else {
+            interpreter.explain(stack, slot, failure, self)
+        };
+        let place = match failure.line {
+            Some(line) => format!(" script: {name}, on {}:{line}.", interpreter.kind.chunk_name()),
+            None => format!(" script: {name}."),
+        };
+        let text = [clip(&reason, usize::MAX), place.as_bytes()].concat();
+        self.cx.script_error(&text, is_counted(stack, slot));
+    }
+
+    /// Copies the command, and tells the log, the first time.
+    fn show(&mut self, elapsed: Duration) -> Rc<ArgBuffer> {
+        let copy = || {
+            tracing::warn!(
+                "Script {} is still running after {} ms. Other clients get BUSY until it ends.",
+                self.program.name,
+                elapsed.as_millis()
+            );
+            let mut command = ArgBuffer::default();
+            command.push_all(*self.args);
+            Rc::new(command)
+        };
+        self.shown.get_or_insert_with(copy).clone()
+    }
+}
+
+impl Host for Run<'_, '_> {
+    fn call(&mut self, id: u8, stack: &mut Stack) -> Return {
+        match Native::from_repr(id) {
+            // Code in C, such as `pcall`, can get here with no instruction in between.
+            Some(native) if !self.killed => self.call_native(native, stack),
+            _ => Return::Nothing,
+        }
+    }
+
+    fn must_stop(&mut self) -> bool {
+        let (threshold, elapsed) =
+            (self.cx.server.config.busy_reply_threshold, self.started.elapsed());
+        if !self.killed && threshold > 0 && elapsed >= Duration::from_millis(threshold) {
+            let is_function = self.program.interpreter.kind == Kind::Function;
+            let run = LongRun {
+                refusal: busy(is_function),
+                has_written: self.rights.has_written,
+                is_function,
+                killed: false,
+                command: self.show(elapsed),
+                elapsed,
+            };
+            self.killed = self.cx.serve_others(run);
+        }
+        self.killed
+    }
+}
+
+fn busy(is_function: bool) -> Error {
+    let family = if is_function { "FUNCTION" } else { "SCRIPT" };
+    Error::new(format!(
+        "BUSY Redis is busy running a script. You can only call {family} KILL or SHUTDOWN NOSAVE."
+    ))
+}
