@@ -19,6 +19,7 @@ mod rewrite;
 mod runtime;
 mod setting;
 mod table;
+mod tls;
 mod users;
 mod values;
 
@@ -35,6 +36,7 @@ pub use process::{ShutdownOptions, Supervision};
 pub use renames::Rename;
 pub use rewrite::RewriteError;
 pub use runtime::SetError;
+pub use tls::{ClientCertificates, Tls};
 pub use users::{Roster, UserLine};
 pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
 
@@ -56,6 +58,7 @@ pub struct Config {
     pub tcp_backlog: u32,
     #[default(300)]
     pub tcp_keepalive: u32,
+    pub tls: Tls,
 
     pub timeout: u32,
     #[default(10_000)]

@@ -75,6 +75,7 @@ impl Config {
         }
         let mut changed = self.clone();
         for (name, setting, value) in changes {
+            changed.tls.edits += u64::from(name.starts_with("tls-"));
             setting
                 .set(&mut changed, value)
                 .map_err(|reason| SetError::refused(name.as_bytes(), reason))?;

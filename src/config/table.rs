@@ -20,6 +20,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Threads", threads()),
         ("Access", access()),
         ("Users", super::users::settings()),
+        ("TLS", super::tls::settings()),
         ("Clients", clients()),
         ("General", general()),
         ("Scripts", scripts()),

@@ -159,7 +159,7 @@ impl Clients {
     }
 
     pub(super) fn configure(&mut self, settings: NetSettings) {
-        self.outboxes.iter_mut().for_each(|outbox| outbox.batch.settings = Some(settings));
+        self.outboxes.iter_mut().for_each(|outbox| outbox.batch.settings = Some(settings.clone()));
     }
 
     pub(super) fn stop(&mut self) {

@@ -91,6 +91,10 @@ impl Dispatch<'_> {
                     self.receive(conn, &batch.args, &batch.requests[run.clone()])
                 }
                 Inbound::Opened(peer) => self.open(conn, peer.clone()),
+                Inbound::Oversized(error) if self.is_stranger(conn) => {
+                    self.end_input(conn, Ending::Malformed(*error))
+                }
+                Inbound::Oversized(_) => {}
                 Inbound::Malformed(error) => self.end_input(conn, Ending::Malformed(*error)),
                 Inbound::Closed(CloseReason::EndOfInput) => {
                     self.end_input(conn, Ending::EndOfInput)
@@ -209,6 +213,13 @@ impl Dispatch<'_> {
             _ => return self.server.clients.put_back(session),
         }
         self.server.disconnect(*session, Outbound::Close);
+    }
+
+    /// Whether the client has not authenticated, and has sent nothing by which it still might.
+    fn is_stranger(&self, conn: ConnId) -> bool {
+        let client = self.server.clients.get(conn).map(|session| &session.client);
+        client
+            .is_some_and(|client| client.parked.is_empty() && !self.server.is_authenticated(client))
     }
 
     fn end_input(&mut self, conn: ConnId, ending: Ending) {

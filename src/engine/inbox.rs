@@ -61,7 +61,7 @@ impl Inbox {
             }
             Inbound::Malformed(error) => late.ending = Some(Ending::Malformed(*error)),
             Inbound::Closed(_) => late.ending = Some(Ending::EndOfInput),
-            Inbound::Requests(_) | Inbound::Opened(_) => {}
+            Inbound::Requests(_) | Inbound::Opened(_) | Inbound::Oversized(_) => {}
         }
     }
 }

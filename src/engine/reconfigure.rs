@@ -6,6 +6,7 @@ use super::server::net_settings;
 use super::{Call, Error, Result, Server, Session};
 use crate::config::Config;
 use crate::link::Outbound;
+use crate::net::Identities;
 use crate::sys::limits;
 
 fn failed(setting: &str, reason: impl Display) -> Error {
@@ -17,7 +18,10 @@ fn failed(setting: &str, reason: impl Display) -> Error {
 impl Call<'_> {
     /// Puts changed settings into effect, or fails and changes nothing.
     pub fn configure(&mut self, config: Config) -> Result<()> {
+        let renewed = (config.tls != self.server.config.tls).then(|| Identities::load(&config.tls));
+        let renewed = renewed.transpose().map_err(|error| failed(error.setting, error.reason))?;
         self.prepare_for(&config)?;
+        renewed.into_iter().for_each(|identities| self.server.tls = identities);
         let old = std::mem::replace(&mut self.server.config, config);
         if self.server.config.requirepass != old.requirepass {
             self.apply_requirepass();
@@ -33,9 +37,9 @@ impl Call<'_> {
             let used = self.server.counted_memory(self.db);
             self.server.memory_ceiling = if used > self.server.config.maxmemory { used } else { 0 };
         }
-        let Server { config, clients, .. } = self.server;
+        let Server { config, clients, tls, .. } = self.server;
         super::log::set_level(config.loglevel);
-        clients.configure(net_settings(config));
+        clients.configure(net_settings(config, tls));
         if config.client_output_buffer_limit != old.client_output_buffer_limit {
             let limits = &config.client_output_buffer_limit;
             let others = clients

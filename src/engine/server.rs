@@ -22,7 +22,7 @@ use super::{Call, Error, Feed, Loading, LongRun, Registry};
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
 use crate::link::{Bell, ConnId, NetSettings, Outbound, Traffic, WorkerEnd};
-use crate::net::{Backend, Core};
+use crate::net::{Backend, Core, Identities};
 use crate::persist::Persistence;
 use crate::resp::{Limits, Writer};
 use crate::sys::clock::{Stopwatch, UnixMillis};
@@ -59,6 +59,7 @@ pub struct Wiring {
 pub struct Server {
     /// Change it through [`Call::configure`](super::Call::configure).
     pub config: Config,
+    pub tls: Identities,
     pub facts: Facts,
     pub commands: &'static Registry,
     pub clients: Clients,
@@ -100,19 +101,21 @@ pub struct Server {
     pub(super) http_warned: Option<Instant>,
 }
 
-pub fn net_settings(config: &Config) -> NetSettings {
+pub fn net_settings(config: &Config, tls: &Identities) -> NetSettings {
     NetSettings {
         limits: Limits {
             bulk: config.proto_max_bulk_len,
             request: config.client_query_buffer_limit,
         },
         keepalive_seconds: config.tcp_keepalive,
+        tls: tls.server.clone(),
     }
 }
 
 impl Server {
     pub fn new(
         config: Config,
+        tls: Identities,
         facts: Facts,
         commands: &'static Registry,
         wiring: Wiring,
@@ -131,6 +134,7 @@ impl Server {
             terminate,
             own_network,
             config,
+            tls,
             facts,
             commands,
             clients: Clients::new(outboxes),

@@ -63,6 +63,8 @@ pub enum Inbound {
     Opened(Arc<Peer>),
     /// These of the batch's requests.
     Requests(Range<usize>),
+    /// The request that is arriving is too big for a client that has not authenticated.
+    Oversized(ParseError),
     Malformed(ParseError),
     Closed(CloseReason),
 }
@@ -155,10 +157,11 @@ pub enum Outbound {
 }
 
 /// The settings that network cores act on.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct NetSettings {
     pub limits: Limits,
     pub keepalive_seconds: u32,
+    pub tls: Option<Arc<rustls::ServerConfig>>,
 }
 
 /// A batch from the worker to a network core.

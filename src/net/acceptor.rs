@@ -15,8 +15,14 @@ use crate::link::{Bell, Receiver, Sender, Traffic, pipe};
 const BACK_OFF: Duration = Duration::from_millis(100);
 const WARN_EVERY: Duration = Duration::from_secs(60);
 
+pub struct Arrival {
+    pub socket: Socket,
+    /// Whether it came to the TLS port.
+    pub secure: bool,
+}
+
 struct Destination {
-    sockets: Sender<Vec<Socket>>,
+    sockets: Sender<Vec<Arrival>>,
     traffic: Arc<Traffic>,
     given: usize,
 }
@@ -30,7 +36,7 @@ pub struct Acceptor {
 
 /// One core's supply of new connections.
 pub struct Arrivals {
-    pub(super) sockets: Receiver<Vec<Socket>>,
+    pub(super) sockets: Receiver<Vec<Arrival>>,
     /// Only the first core has one.
     pub(super) acceptor: Option<Acceptor>,
 }
@@ -66,11 +72,13 @@ impl Arrivals {
         self.acceptor.is_some() && !self.is_accepting()
     }
 
-    /// Takes the outcome of an accept.
-    pub(super) fn accepted(&mut self, outcome: io::Result<Socket>) {
+    /// Takes the outcome of an accept on the listener at `index`.
+    pub(super) fn accepted(&mut self, index: usize, outcome: io::Result<Socket>) {
         let Some(acceptor) = &mut self.acceptor else { return };
         match outcome {
-            Ok(socket) => acceptor.assign(socket),
+            Ok(socket) => {
+                acceptor.assign(Arrival { socket, secure: acceptor.listeners[index].secure })
+            }
             Err(error) if Errno::from_io_error(&error) == Some(Errno::CONNABORTED) => {}
             Err(error) => acceptor.rest(&error),
         }
@@ -92,11 +100,11 @@ impl Arrivals {
 }
 
 impl Acceptor {
-    fn assign(&mut self, socket: Socket) {
+    fn assign(&mut self, arrival: Arrival) {
         let open = |core: &&mut Destination| core.given - core.traffic.closed_connections.get();
         let core = self.cores.iter_mut().min_by_key(open).expect("at least one core");
         core.given += 1;
-        core.sockets.batch.push(socket);
+        core.sockets.batch.push(arrival);
     }
 
     fn rest(&mut self, error: &io::Error) {

@@ -17,9 +17,10 @@ use bytes::BytesMut;
 use socket2::Socket;
 
 use super::outgoing::Outgoing;
+use super::tls;
 use crate::config::OutputLimit;
 use crate::link::{ConnId, Gauge, Peer};
-use crate::resp::Parser;
+use crate::resp::{Parser, RopePool};
 
 /// Receiving pauses while this much input waits for its turn.
 const MAX_BACKLOG: usize = 256 * 1024;
@@ -41,19 +42,16 @@ pub enum Phase {
     Finished,
 }
 
-impl Phase {
-    pub fn flushing() -> Self {
-        Self::Flushing { until: Instant::now() + FLUSH_PATIENCE }
-    }
-}
-
 pub struct Connection {
     pub id: ConnId,
     pub socket: Socket,
+    pub tls: Option<Box<tls::Session>>,
     pub peer: Arc<Peer>,
     pub phase: Phase,
     /// `None` once input is to be discarded.
     pub parser: Option<Parser>,
+    /// Whether the worker has been told that the unfinished request is too big for a stranger.
+    pub oversized: bool,
     /// Input that waits for its turn, or for room in the ring.
     pub backlog: BytesMut,
     pub input_ended: bool,
@@ -68,7 +66,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(id: ConnId, socket: Socket) -> Self {
+    pub fn new(id: ConnId, socket: Socket, tls: Option<Box<tls::Session>>) -> Self {
         let remote = socket.peer_addr().ok().and_then(|address| address.as_socket());
         let local = socket.local_addr().ok().and_then(|address| address.as_socket());
         // A TCP client that is already gone has no address, but must not pass for a local one.
@@ -79,6 +77,8 @@ impl Connection {
             id,
             peer: Arc::new(Peer { addresses, fd: socket.as_raw_fd(), input, output }),
             socket,
+            tls,
+            oversized: false,
             phase: Phase::Open,
             parser: Some(Parser::default()),
             backlog: BytesMut::new(),
@@ -103,7 +103,35 @@ impl Connection {
     }
 
     pub fn wants_output(&self) -> bool {
-        !self.is_finished() && self.output.len() > 0
+        let ready = self.tls.as_ref().map_or(self.output.len(), |session| session.unsent().len());
+        !self.is_finished() && ready > 0
+    }
+
+    #[inline]
+    pub fn unsent(&self) -> usize {
+        self.output.len() + self.tls.as_ref().map_or(0, |session| session.unsent().len())
+    }
+
+    /// The socket, and the bytes to send on it next. They stay put until they are reported sent.
+    #[inline]
+    pub fn to_send(&mut self) -> (&Socket, impl Iterator<Item = &[u8]>) {
+        let sealed = self.tls.as_ref().map(|session| session.unsent());
+        let plain = sealed.is_none().then(|| self.output.slices());
+        (&self.socket, sealed.into_iter().chain(plain.into_iter().flatten()))
+    }
+
+    #[inline]
+    pub fn encrypt(&mut self, pool: &mut RopePool) {
+        if let Some(session) = &mut self.tls {
+            session.seal(&mut self.output, pool, self.phase != Phase::Open);
+        }
+    }
+
+    pub fn begin_flushing(&mut self) {
+        // A client that is refused should hear why, but must not hold on by saying nothing.
+        let handshaking = self.tls.as_ref().is_some_and(|session| session.is_handshaking());
+        let patience = if handshaking { LINGER } else { FLUSH_PATIENCE };
+        self.phase = Phase::Flushing { until: Instant::now() + patience };
     }
 
     pub fn discard_input(&mut self) {
@@ -113,7 +141,7 @@ impl Connection {
 
     /// Takes a closing connection as far towards `Finished` as it can go now.
     pub fn wind_down(&mut self) {
-        if matches!(self.phase, Phase::Flushing { .. }) && self.output.len() == 0 {
+        if matches!(self.phase, Phase::Flushing { .. }) && self.unsent() == 0 {
             let lingers = !self.input_ended && self.socket.shutdown(Shutdown::Write).is_ok();
             let until = Instant::now() + LINGER;
             self.phase = if lingers { Phase::Lingering { until } } else { Phase::Finished };

@@ -3,18 +3,19 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
-use socket2::Socket;
+use rustls::ServerConfig;
 
+use super::acceptor::Arrival;
 use super::connection::{Connection, Phase};
-use super::{Arrivals, Parts};
-use crate::link::{CloseReason, ConnId, Inbound, Intake, NetEnd, NetSettings, Outbound};
+use super::uplink::Uplink;
+use super::{Arrivals, Parts, tls};
+use crate::link::{CloseReason, ConnId, Inbound, Intake, NetSettings, Outbound};
 use crate::resp::{Parser, RopePool};
 
-/// The requests one connection may pass on before every other has had its chance.
-const REQUESTS_PER_TURN: usize = 1024;
 /// How often connections that are on the clock are looked at.
 const TICK: Duration = Duration::from_millis(100);
 
@@ -35,51 +36,10 @@ pub struct Connections {
     uplink: Uplink,
     pub arrivals: Arrivals,
     ropes: RopePool,
+    tls: Option<Arc<ServerConfig>>,
+    /// Where input is decrypted to.
+    plain: Vec<u8>,
     stopping: bool,
-}
-
-/// The way to the worker.
-struct Uplink {
-    link: NetEnd,
-    intake: Intake,
-    turn: u64,
-}
-
-impl Uplink {
-    fn tell(&mut self, id: ConnId, message: Inbound) {
-        self.link.requests.batch.messages.push((id, message));
-    }
-
-    #[inline]
-    fn has_room(&mut self) -> bool {
-        !self.link.requests.batch.is_full() || self.link.requests.flush()
-    }
-
-    /// Passes on requests from `input` until the connection's turn is over or the ring is full.
-    /// Returns how much of `input` it used.
-    #[inline]
-    fn pass_on(&mut self, connection: &mut Connection, input: &[u8]) -> usize {
-        if connection.turn != self.turn {
-            (connection.turn, connection.requests_this_turn) = (self.turn, 0);
-        }
-        let mut rest = input;
-        while !rest.is_empty()
-            && connection.requests_this_turn < REQUESTS_PER_TURN
-            && self.has_room()
-        {
-            let Some(parser) = &mut connection.parser else { break };
-            let most = REQUESTS_PER_TURN - connection.requests_this_turn;
-            let batch = &mut self.link.requests.batch;
-            match batch.parse(connection.id, parser, &mut rest, most, &self.intake) {
-                Ok(count) => connection.requests_this_turn += count,
-                Err(error) => {
-                    self.tell(connection.id, Inbound::Malformed(error));
-                    connection.parser = None;
-                }
-            }
-        }
-        if connection.parser.is_some() { input.len() - rest.len() } else { input.len() }
-    }
 }
 
 impl Connections {
@@ -97,6 +57,8 @@ impl Connections {
             uplink: Uplink { link, intake: Intake { directory, limits: settings.limits }, turn: 0 },
             arrivals,
             ropes: RopePool::default(),
+            tls: settings.tls,
+            plain: Vec::new(),
             stopping: false,
         }
     }
@@ -165,7 +127,7 @@ impl Connections {
     pub fn end_turn(&mut self) {
         self.arrivals.flush();
         while let Some(mut sockets) = self.arrivals.sockets.receive() {
-            sockets.drain(..).for_each(|socket| self.open(socket));
+            sockets.drain(..).for_each(|arrival| self.open(arrival));
             self.arrivals.sockets.give_back(sockets);
         }
         if !self.on_the_clock.is_empty() && self.last_tick.elapsed() >= TICK {
@@ -177,14 +139,18 @@ impl Connections {
         self.uplink.link.requests.flush();
     }
 
-    fn open(&mut self, socket: Socket) {
+    fn open(&mut self, Arrival { socket, secure }: Arrival) {
+        let tls = secure.then(|| {
+            let config = self.tls.clone().expect("the TLS port cannot be turned off");
+            Box::new(tls::Session::new(config).expect("the default record size is valid"))
+        });
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(None);
             self.slots.len() - 1
         });
         self.generation = self.generation.wrapping_add(1);
         let id = ConnId { core: self.core, slot: slot as u32, generation: self.generation };
-        let connection = Connection::new(id, socket);
+        let connection = Connection::new(id, socket, tls);
         self.uplink.tell(id, Inbound::Opened(connection.peer.clone()));
         self.slots[slot] = Some(Box::new(connection));
         self.review(slot);
@@ -196,9 +162,47 @@ impl Connections {
         let Some(connection) = &mut self.slots[slot] else { return };
         let Ok(input) = outcome else { return self.fail(slot, CloseReason::Broken) };
         self.uplink.link.traffic.received_bytes.add(input.len());
+        if connection.tls.is_some() && !input.is_empty() {
+            self.decrypt(slot, input);
+        } else {
+            self.take_input(slot, input);
+        }
+    }
+
+    fn decrypt(&mut self, slot: Slot, input: &[u8]) {
+        let Some(connection) = self.slots[slot].as_mut().filter(|it| !it.input_ended) else {
+            return;
+        };
+        let Some(session) = &mut connection.tls else { return };
+        let mut plain = std::mem::take(&mut self.plain);
+        match session.open(input, &mut plain) {
+            Ok(ended) => {
+                if !plain.is_empty() {
+                    self.take_input(slot, &plain);
+                }
+                if ended {
+                    self.take_input(slot, &[]);
+                }
+            }
+            Err(error) if connection.phase == Phase::Open => {
+                tracing::debug!("TLS failed: {error}");
+                self.uplink.tell(connection.id, Inbound::Closed(CloseReason::Broken));
+                connection.begin_flushing();
+            }
+            Err(_) => {}
+        }
+        plain.clear();
+        self.plain = plain;
+        self.review(slot);
+    }
+
+    #[inline]
+    fn take_input(&mut self, slot: Slot, input: &[u8]) {
+        let Some(connection) = &mut self.slots[slot] else { return };
         if input.is_empty() {
-            connection.input_ended = true;
-            if connection.backlog.is_empty() {
+            if !std::mem::replace(&mut connection.input_ended, true)
+                && connection.backlog.is_empty()
+            {
                 self.uplink.tell(connection.id, Inbound::Closed(CloseReason::EndOfInput));
             }
         } else if !connection.backlog.is_empty() {
@@ -224,11 +228,15 @@ impl Connections {
         let Some(connection) = &mut self.slots[slot] else { return };
         let Ok(count) = outcome else { return self.fail(slot, CloseReason::Broken) };
         self.uplink.link.traffic.sent_bytes.add(count);
-        connection.output.sent(count, &mut self.ropes);
-        if let Phase::Flushing { .. } = connection.phase {
-            connection.phase = Phase::flushing();
+        match &mut connection.tls {
+            Some(session) => session.sent(count),
+            None => connection.output.sent(count, &mut self.ropes),
         }
-        if connection.output.len() == 0 && connection.phase == Phase::Open {
+        connection.encrypt(&mut self.ropes);
+        if let Phase::Flushing { .. } = connection.phase {
+            connection.begin_flushing();
+        }
+        if connection.unsent() == 0 && connection.phase == Phase::Open {
             connection.check_output_limit();
             return connection.peer.output.set(0);
         }
@@ -246,7 +254,7 @@ impl Connections {
                     self.deliver(slot, message);
                 }
             }
-            batch.settings.into_iter().for_each(|settings| self.configure(settings));
+            batch.settings.take().into_iter().for_each(|settings| self.configure(settings));
             self.stopping |= batch.stop;
             batch.spare_ropes.extend(std::iter::from_fn(|| self.ropes.take()).take(2 * count));
             self.uplink.link.replies.give_back(batch);
@@ -261,14 +269,14 @@ impl Connections {
             _ if connection.phase != Phase::Open => return,
             Outbound::Send(rope) => connection.output.push(rope, &mut self.ropes),
             Outbound::Limit(limit) => connection.limit = limit,
-            Outbound::Close => connection.phase = Phase::flushing(),
+            Outbound::Close => connection.begin_flushing(),
             Outbound::Abort => connection.phase = Phase::Finished,
         }
         self.review(slot);
     }
 
     fn configure(&mut self, settings: NetSettings) {
-        self.uplink.intake.limits = settings.limits;
+        (self.uplink.intake.limits, self.tls) = (settings.limits, settings.tls);
         for listener in self.arrivals.listeners() {
             if let Err(error) = listener.set_keepalive(settings.keepalive_seconds) {
                 tracing::warn!("Cannot set tcp-keepalive on {listener}: {error}");
@@ -293,6 +301,7 @@ impl Connections {
         if !connection.is_finished() && connection.check_output_limit() {
             return self.fail(slot, CloseReason::OutputLimit);
         }
+        connection.encrypt(&mut self.ropes);
         if connection.phase != Phase::Open {
             connection.discard_input();
             connection.wind_down();
@@ -302,7 +311,7 @@ impl Connections {
         }
         let held = connection.parser.as_ref().map_or(0, Parser::held_bytes);
         connection.peer.input.set(held + connection.backlog.len());
-        connection.peer.output.set(connection.output.len());
+        connection.peer.output.set(connection.unsent());
         if !std::mem::replace(&mut connection.changed, true) {
             self.changed.push(slot);
         }

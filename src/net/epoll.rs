@@ -86,11 +86,11 @@ impl Epoll {
             self.to_read.push(slot);
         }
         if connection.wants_output() && !state.send_blocked {
-            let slices: arrayvec::ArrayVec<_, MAX_SLICES> =
-                connection.output.slices().map(IoSlice::new).collect();
+            let (socket, slices) = connection.to_send();
+            let slices: arrayvec::ArrayVec<_, MAX_SLICES> = slices.map(IoSlice::new).collect();
             let outcome = match &slices[..] {
-                [only] => connection.socket.send_with_flags(only, libc::MSG_NOSIGNAL),
-                many => connection.socket.send_vectored_with_flags(many, libc::MSG_NOSIGNAL),
+                [only] => socket.send_with_flags(only, libc::MSG_NOSIGNAL),
+                many => socket.send_vectored_with_flags(many, libc::MSG_NOSIGNAL),
             };
             drop(slices);
             match outcome {
@@ -111,7 +111,7 @@ impl Epoll {
                 drained =
                     outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
                 if !drained {
-                    arrivals.accepted(outcome.map(|(socket, _)| socket));
+                    arrivals.accepted(index, outcome.map(|(socket, _)| socket));
                 }
                 if drained || !arrivals.is_accepting() {
                     break;

@@ -27,6 +27,7 @@ pub enum ListenError {
 
 pub struct Listener {
     pub(super) socket: Socket,
+    pub(super) secure: bool,
     address: Address,
 }
 
@@ -38,6 +39,7 @@ enum Address {
 impl std::fmt::Display for Listener {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.address {
+            Address::Tcp(address) if self.secure => write!(formatter, "{address} (TLS)"),
             Address::Tcp(address) => address.fmt(formatter),
             Address::Unix(path) => path.display().fmt(formatter),
         }
@@ -49,12 +51,14 @@ impl Listener {
     pub fn open_all(config: &Config) -> Result<Vec<Self>, ListenError> {
         let backlog = i32::try_from(config.tcp_backlog).unwrap_or(i32::MAX);
         let mut listeners = Vec::new();
-        for bind in config.bind.iter().filter(|_| config.port != 0) {
-            let address = SocketAddr::new(bind.ip, config.port);
-            match Self::tcp(address, backlog, config.tcp_keepalive) {
-                Ok(listener) => listeners.push(listener),
-                Err(error) if bind.optional && is_unavailable(&error) => {}
-                Err(error) => return Err(ListenError::Failed(address.to_string(), error)),
+        for (port, secure) in [(config.port, false), (config.tls.port, true)] {
+            for bind in config.bind.iter().filter(|_| port != 0) {
+                let address = SocketAddr::new(bind.ip, port);
+                match Self::tcp(address, backlog, config.tcp_keepalive) {
+                    Ok(listener) => listeners.push(Self { secure, ..listener }),
+                    Err(error) if bind.optional && is_unavailable(&error) => {}
+                    Err(error) => return Err(ListenError::Failed(address.to_string(), error)),
+                }
             }
         }
         if let Some(path) = &config.unixsocket {
@@ -72,7 +76,7 @@ impl Listener {
             socket.set_only_v6(true)?;
         }
         bind_patiently(|| socket.bind(&address.into()))?;
-        let listener = Self { socket, address: Address::Tcp(address) };
+        let listener = Self { socket, secure: false, address: Address::Tcp(address) };
         listener.set_keepalive(keepalive_seconds)?;
         listener.socket.listen(backlog)?;
         Ok(listener)
@@ -92,7 +96,7 @@ impl Listener {
             fs::set_permissions(path, Permissions::from_mode(mode))?;
         }
         socket.listen(backlog)?;
-        Ok(Self { socket, address: Address::Unix(std::path::absolute(path)?) })
+        Ok(Self { socket, secure: false, address: Address::Unix(std::path::absolute(path)?) })
     }
 
     /// Applies to connections accepted from now on. A dead peer is dropped after twice this time.

@@ -6,9 +6,12 @@
 mod acceptor;
 mod connection;
 mod connections;
+mod dial;
 mod epoll;
 mod listener;
 mod outgoing;
+mod tls;
+mod uplink;
 mod uring;
 
 use std::io;
@@ -17,7 +20,9 @@ use std::time::Duration;
 
 pub use acceptor::{Acceptor, Arrivals};
 use connections::Connections;
+pub use dial::{Dialled, dial};
 pub use listener::{ListenError, Listener};
+pub use tls::{Identities, IdentityError};
 
 use crate::link::{Bell, Directory, NetEnd, NetSettings};
 

@@ -14,6 +14,9 @@ use crate::text::{Blob, parse_int, split_words};
 /// The longest header or inline request.
 const MAX_LINE: usize = 64 * 1024;
 const MAX_ARGS: i64 = i32::MAX as i64;
+/// The most arguments, and the longest, from a client that has not authenticated.
+const STRANGER_ARGS: usize = 10;
+const STRANGER_BULK: usize = 16 * 1024;
 /// An argument's buffer is at most this many times what has arrived of it.
 const GROWTH: usize = 8;
 /// Room that an idle parser may keep in each of its buffers.
@@ -37,6 +40,8 @@ pub enum ParseError {
     LongInline,
     UnbalancedQuotes,
     LongRequest,
+    StrangerArrayLength,
+    StrangerBulkLength,
 }
 
 impl ParseError {
@@ -51,6 +56,8 @@ impl ParseError {
             Self::LongInline => b"too big inline request",
             Self::UnbalancedQuotes => b"unbalanced quotes in request",
             Self::LongRequest => b"request exceeds client-query-buffer-limit",
+            Self::StrangerArrayLength => b"unauthenticated multibulk length",
+            Self::StrangerBulkLength => b"unauthenticated bulk length",
         };
         [b"ERR Protocol error: ", detail].concat()
     }
@@ -126,6 +133,23 @@ impl Parser {
             *self = Self::default();
             Err(error)
         })
+    }
+
+    /// What is wrong with the unfinished request, if its sender has not authenticated. Only the
+    /// worker can know that, as the request before it may have been AUTH.
+    #[inline]
+    pub fn excess_for_strangers(&self) -> Option<ParseError> {
+        let Progress { args_left, body, .. } = self.progress;
+        if args_left == 0 {
+            None
+        } else if args_left + self.held.len() > STRANGER_ARGS {
+            Some(ParseError::StrangerArrayLength)
+        } else {
+            let mut lengths = self.held.argv(0..self.held.len()).tail(0).map(<[u8]>::len);
+            let is_long = |len| len > STRANGER_BULK;
+            let too_long = body.is_some_and(|body| is_long(body.len)) || lengths.any(is_long);
+            too_long.then_some(ParseError::StrangerBulkLength)
+        }
     }
 
     /// The size of what has arrived of an unfinished request.

@@ -15,7 +15,7 @@ use signal_hook::iterator::Signals;
 
 use crate::config::{Config, IoBackend, Supervision};
 use crate::engine::{Registry, RenameError, log};
-use crate::net::{self, Backend, ListenError, Listener};
+use crate::net::{self, Backend, Identities, IdentityError, ListenError, Listener};
 use crate::sys::cpus::Cpus;
 use crate::sys::daemon::{self, Launcher, Phase};
 use crate::sys::limits;
@@ -30,6 +30,8 @@ pub enum Error {
     Listen(#[from] ListenError),
     #[error(transparent)]
     Rename(#[from] RenameError),
+    #[error(transparent)]
+    Tls(#[from] IdentityError),
     #[error("io_uring is unavailable: {0}; use --io-backend auto or epoll")]
     Uring(String),
     #[error("cannot pin a thread to CPU {0}: it is offline or outside this process's cpuset")]
@@ -92,13 +94,14 @@ fn serve(mut config: Config, launcher: Option<Launcher>) -> Result<(), Error> {
     );
     let backend = choose_backend(config.io_backend)?;
     let signals = Signals::new([SIGTERM, SIGINT])?;
+    let tls = Identities::load(&config.tls)?;
     let listeners = Listener::open_all(&config)?;
     // Only now, as a server that finds its port taken must leave the owner's file alone.
     let _pidfile = Pidfile::write(&config, launcher.is_some());
     tracing::info!("Using {backend} in process {}: {layout}", std::process::id());
 
     daemon::notify(Phase::Loading);
-    let threads = threads::start(config, commands, &layout, backend, listeners, signals)?;
+    let threads = threads::start(config, tls, commands, &layout, backend, listeners, signals)?;
     launcher.map(Launcher::release).transpose()?;
     for thread in threads {
         thread.join().expect("a serving thread panicked")?;

@@ -17,8 +17,8 @@ use super::layout::Layout;
 use crate::config::Config;
 use crate::engine::{Facts, Registry, Server, Wiring, Worker, net_settings};
 use crate::keyspace::{Keyspace, Reaper};
-use crate::link::{Bell, WorkerEnd, link};
-use crate::net::{Arrivals, Backend, Core, Listener, Parts};
+use crate::link::{Bell, NetSettings, WorkerEnd, link};
+use crate::net::{Arrivals, Backend, Core, Identities, Listener, Parts};
 use crate::sys::cpus::{self, spawn};
 use crate::sys::memory;
 
@@ -27,6 +27,7 @@ type Serving = JoinHandle<io::Result<()>>;
 /// Returns the serving threads, once all are ready.
 pub fn start(
     config: Config,
+    tls: Identities,
     commands: &'static Registry,
     layout: &Layout,
     backend: Backend,
@@ -39,7 +40,8 @@ pub fn start(
         0 => vec![bell.clone()],
         cores => (0..cores).map(|_| Bell::new().map(Arc::new)).collect::<io::Result<_>>()?,
     };
-    let (mut cores, ends) = wire_network(&config, commands, backend, listeners, &net_bells, &bell);
+    let (mut cores, ends) =
+        wire_network(net_settings(&config, &tls), commands, backend, listeners, &net_bells, &bell);
     let own_core = cores.pop_if(|_| layout.net.is_empty());
 
     let (reaper, reap) = Reaper::new();
@@ -72,7 +74,7 @@ pub fn start(
         let net = own_core.map(open_core).transpose()?;
         let wiring = Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone() };
         let keyspace = Keyspace::new(&config, reaper);
-        let worker = Worker::new(keyspace, Server::new(config, facts, commands, wiring)?);
+        let worker = Worker::new(keyspace, Server::new(config, tls, facts, commands, wiring)?);
         Ok(EventLoop { worker: Some(worker), net, bell, spin })
     })?);
     Ok(threads)
@@ -80,7 +82,7 @@ pub fn start(
 
 /// Makes the parts of one network core for each of `bells`, and the worker's ends of their links.
 fn wire_network(
-    config: &Config,
+    settings: NetSettings,
     commands: &Registry,
     backend: Backend,
     listeners: Vec<Listener>,
@@ -98,7 +100,7 @@ fn wire_network(
         link,
         arrivals,
         directory: commands.directory.clone(),
-        settings: net_settings(config),
+        settings: settings.clone(),
     });
     (parts.collect(), ends)
 }

@@ -25,4 +25,5 @@ mod sockets;
 mod sort;
 mod sorted_sets;
 mod strings;
+mod tls;
 mod transactions;

@@ -195,8 +195,8 @@ impl Uring {
 
     #[inline]
     fn send(&mut self, slot: Slot, connection: &mut Connection) {
-        let (state, fd) = (&mut self.states[slot], Fd(connection.socket.as_raw_fd()));
-        let mut slices = connection.output.slices();
+        let (socket, mut slices) = connection.to_send();
+        let (state, fd) = (&mut self.states[slot], Fd(socket.as_raw_fd()));
         let (Some(first), second) = (slices.next(), slices.next()) else { return };
         let entry = if let Some(second) = second {
             let gather = state.gather.insert(self.spare_gathers.pop().unwrap_or_else(|| {
@@ -273,7 +273,7 @@ impl Uring {
                 self.accepting[index] = cqueue::more(flags);
                 // SAFETY: the descriptor is new, and nothing else owns it.
                 let socket = outcome.map(|fd| unsafe { Socket::from_raw_fd(fd as i32) });
-                connections.arrivals.accepted(socket.map_err(Errno::into));
+                connections.arrivals.accepted(index, socket.map_err(Errno::into));
             }
             Operation::Bell => self.bell_armed = cqueue::more(flags),
             Operation::Cancel => {}

@@ -1,5 +1,6 @@
 //! Starts servers for a test, and stops them when it ends.
 
+mod authority;
 mod bytes;
 mod client;
 mod procfs;
@@ -9,6 +10,7 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+pub use authority::Authority;
 pub use bytes::{bulk, noise};
 pub use client::Client;
 use tempfile::TempDir;
@@ -50,6 +52,10 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
         assert!(start.elapsed() < PATIENCE, "the condition never held");
         std::thread::sleep(Duration::from_millis(2));
     }
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port()
 }
 
 pub struct Server {
@@ -95,8 +101,7 @@ impl Server {
     }
 
     fn spawn_under(wrapper: &[&str], prepare: impl Fn(&mut Command)) -> Self {
-        let port =
-            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let dir = TempDir::new().unwrap();
         let log = File::create(dir.path().join("log")).unwrap();
         let words = [wrapper, &[env!("CARGO_BIN_EXE_ringkv")]].concat();
