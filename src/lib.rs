@@ -29,5 +29,7 @@ pub mod commands;
 
 pub mod server;
 
+pub mod doctor;
+
 /// The version that ringkv gives for Redis. Clients choose features by it.
 pub const REDIS_VERSION: &str = "7.4.0";

@@ -14,7 +14,10 @@ struct Tool {
     run: fn(&ArgMatches) -> ExitCode,
 }
 
-const TOOLS: &[Tool] = &[Tool { command: completions_command, run: print_completions }];
+const TOOLS: &[Tool] = &[
+    Tool { command: doctor_command, run: examine_host },
+    Tool { command: completions_command, run: print_completions },
+];
 
 fn main() -> ExitCode {
     let first = env::args_os().nth(1).unwrap_or_default();
@@ -41,6 +44,18 @@ fn exit_code(outcome: Result<(), impl std::error::Error>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("ringkv: {error}");
     ExitCode::FAILURE
+}
+
+fn doctor_command() -> Command {
+    let net_cores = Arg::new("N").long("net-cores").value_parser(value_parser!(u8).range(..=128));
+    Command::new("doctor")
+        .about("Check this host without changing it, and recommend flags")
+        .arg(net_cores.help("Plan for at most this many network cores"))
+}
+
+fn examine_host(arguments: &ArgMatches) -> ExitCode {
+    let net_cores = arguments.get_one::<u8>("N").map(|&most| most.into());
+    exit_code(write!(io::stdout(), "{}", ringkv::doctor::Report::of_this_host(net_cores)))
 }
 
 fn completions_command() -> Command {

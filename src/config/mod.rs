@@ -38,7 +38,9 @@ pub use rewrite::RewriteError;
 pub use runtime::SetError;
 pub use tls::{ClientCertificates, Tls};
 pub use users::{Roster, UserLine};
-pub use values::{BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission};
+pub use values::{
+    BindAddress, IoBackend, LogLevel, OutputLimit, OutputLimits, Permission, read_cpu_list,
+};
 
 const MIB: usize = 1 << 20;
 

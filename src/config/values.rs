@@ -188,13 +188,18 @@ fn parse_output_limits(text: &[u8], previous: &OutputLimits) -> Parsed<OutputLim
 
 /// CPUs and ranges of them, in the order given. `auto` is the empty list.
 pub(super) fn cpu_list() -> Format<Vec<usize>> {
-    Format::new("auto|LIST", parse_cpu_list, |cpus| match cpus.as_slice() {
-        [] => "auto".into(),
-        cpus => join(cpus, usize::to_string, ","),
-    })
+    Format::new(
+        "auto|LIST",
+        |text, _| read_cpu_list(text),
+        |cpus: &Vec<_>| match cpus.as_slice() {
+            [] => "auto".into(),
+            cpus => join(cpus, usize::to_string, ","),
+        },
+    )
 }
 
-fn parse_cpu_list<Previous>(text: &[u8], _: &Previous) -> Parsed<Vec<usize>> {
+/// Reads a list such as `2-5,8`, which is the kernel's form too.
+pub fn read_cpu_list(text: &[u8]) -> Result<Vec<usize>, String> {
     let text = lowercase(text);
     let mut cpus = Vec::new();
     if matches!(text.as_str(), "" | "auto") {

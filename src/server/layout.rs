@@ -8,9 +8,14 @@ use crate::sys::cpus::Cpus;
 
 /// Unpipelined, a request costs a network core some thirty times what it costs the worker, so this
 /// many are all useful. More would take over a big machine unasked.
-const MOST_AUTOMATIC_NET_CORES: usize = 8;
+pub const MOST_AUTOMATIC_NET_CORES: usize = 8;
 /// Long enough to bridge the hop between two threads, and the gaps in a busy client's requests.
 const AUTOMATIC_SPIN: Duration = Duration::from_micros(50);
+
+/// One CPU is the worker's, and one is left for background threads and the kernel.
+pub fn automatic_net_cores(cpus: usize) -> usize {
+    cpus.saturating_sub(2).min(MOST_AUTOMATIC_NET_CORES)
+}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("net-cpus lists {cpus} CPUs, but net-cores is {cores}; list one for each network core")]
@@ -35,9 +40,7 @@ impl Layout {
             Some(cores) if listed.is_empty() || listed.len() == cores => cores,
             Some(cores) => return Err(Mismatch { cpus: listed.len(), cores }),
             None if !listed.is_empty() => listed.len(),
-            None if cpus.usable <= 2 => 0,
-            // One CPU is the worker's, and one is left for background threads and the kernel.
-            None => (cpus.usable - 2).min(MOST_AUTOMATIC_NET_CORES),
+            None => automatic_net_cores(cpus.usable),
         };
 
         // Whoever confined the process has set its CPUs aside. Otherwise every instance on the
@@ -66,6 +69,8 @@ impl fmt::Display for Layout {
         write!(formatter, "worker on {}", place(&self.worker))?;
         if self.net.is_empty() {
             write!(formatter, ", doing its own I/O")?;
+        } else if self.net.iter().all(Option::is_none) {
+            write!(formatter, "; network cores: {}, on any CPU", self.net.len())?;
         } else {
             let places: Vec<_> = self.net.iter().map(place).collect();
             write!(formatter, "; network cores on {}", places.join(", "))?;
@@ -98,8 +103,7 @@ mod tests {
 
     #[test]
     fn an_unconfined_process_pins_nothing() {
-        let expected =
-            "worker on any CPU; network cores on any CPU, any CPU; busy polling for 0 us";
+        let expected = "worker on any CPU; network cores: 2, on any CPU; busy polling for 0 us";
         assert_eq!(plan(Config::default(), 0..4, 4, 4), expected);
     }
 
@@ -114,7 +118,7 @@ mod tests {
     #[test]
     fn threads_that_share_a_cpu_do_not_spin() {
         let config = Config { net_cores: Some(1), ..Config::default() };
-        let expected = "worker on any CPU; network cores on any CPU; busy polling for 0 us";
+        let expected = "worker on any CPU; network cores: 1, on any CPU; busy polling for 0 us";
         assert_eq!(plan(config, 0..1, 1, 2), expected);
         let config = Config { worker_cpu: Some(0), net_cpus: vec![0], ..Config::default() };
         assert_eq!(

@@ -9,6 +9,7 @@ use std::io;
 use std::path::PathBuf;
 
 use layout::Layout;
+pub use layout::{MOST_AUTOMATIC_NET_CORES, automatic_net_cores};
 use pidfile::Pidfile;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -128,7 +129,17 @@ fn choose_backend(wanted: IoBackend) -> Result<Backend, Error> {
     if wanted == IoBackend::Epoll {
         return Ok(Backend::Epoll);
     }
-    let Err(error) = net::probe_uring() else { return Ok(Backend::Uring) };
+    let Some(obstacle) = uring_obstacle() else { return Ok(Backend::Uring) };
+    if wanted == IoBackend::Uring {
+        return Err(Error::Uring(obstacle));
+    }
+    tracing::info!("Falling back from io_uring to epoll: {obstacle}");
+    Ok(Backend::Epoll)
+}
+
+/// Why this process cannot use io_uring, if it cannot.
+pub fn uring_obstacle() -> Option<String> {
+    let error = net::probe_uring().err()?;
     let reason = match error.kind() {
         io::ErrorKind::PermissionDenied => "a seccomp filter or kernel.io_uring_disabled denies it",
         io::ErrorKind::Unsupported => "the kernel lacks it, or a seccomp filter hides it",
@@ -136,9 +147,5 @@ fn choose_backend(wanted: IoBackend) -> Result<Backend, Error> {
         io::ErrorKind::OutOfMemory => "the locked-memory limit (ulimit -l) is too low",
         _ => "it could not be set up",
     };
-    if wanted == IoBackend::Uring {
-        return Err(Error::Uring(format!("{reason} ({error})")));
-    }
-    tracing::info!("Falling back from io_uring to epoll: {reason} ({error})");
-    Ok(Backend::Epoll)
+    Some(format!("{reason} ({error})"))
 }

@@ -16,6 +16,9 @@ pub fn make_room_for_clients(clients: usize, net_cores: usize) -> usize {
     // A refusal shows in the limit read back below.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    let reserved = RESERVED + PER_NET_CORE * net_cores as u64;
-    clients.min(limit.saturating_sub(reserved).max(1) as usize)
+    clients.min(clients_that_fit(limit, net_cores))
+}
+
+pub fn clients_that_fit(open_files: u64, net_cores: usize) -> usize {
+    open_files.saturating_sub(RESERVED + PER_NET_CORE * net_cores as u64).max(1) as usize
 }

@@ -192,3 +192,13 @@ fn a_bad_flag_is_a_clear_error() {
         assert!(log.contains(expected), "{flags:?} gave: {log}");
     }
 }
+
+#[test]
+fn the_server_starts_with_the_flags_that_doctor_recommends() {
+    let doctor = std::process::Command::new(env!("CARGO_BIN_EXE_ringkv")).arg("doctor").output();
+    let report = String::from_utf8(doctor.unwrap().stdout).unwrap();
+    assert!(report.starts_with("ok    io_uring"), "{report}");
+    let flags = report.lines().find(|line| line.starts_with("  --")).unwrap();
+    let server = Server::start(&flags.split_whitespace().collect::<Vec<_>>());
+    server.connect().check(&[("ping", "PONG")]);
+}
