@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
 use ringkv::config::{self, Config, StartError};
+use ringkv::server::check;
 
 /// A subcommand: `ringkv NAME ...`.
 struct Tool {
@@ -15,6 +16,7 @@ struct Tool {
 }
 
 const TOOLS: &[Tool] = &[
+    Tool { command: check::command, run: check::run },
     Tool { command: doctor_command, run: examine_host },
     Tool { command: completions_command, run: print_completions },
 ];

@@ -10,6 +10,7 @@ use super::{Call, Client, Server, prefetch};
 use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::link::{Bell, Mailbox, Request, mailbox};
+use crate::persist::aof::Fault;
 use crate::persist::load::{Commands, Piece, Source, TornTail};
 use crate::resp::{Cursor, Writer};
 use crate::sys::cpus;
@@ -112,7 +113,7 @@ impl Server {
         self.end_loading_if_done()
     }
 
-    fn replay(
+    pub(super) fn replay(
         &mut self,
         keyspace: &mut Keyspace,
         (client, reply): &mut (Client, Writer),
@@ -132,11 +133,9 @@ impl Server {
                 .handle(&commands.args, request);
             if self.stats.error_replies > errors {
                 let text = reply.rope.slice_at(Cursor::default()).trim_ascii_end();
-                let (file, text) =
-                    (commands.file.display(), text[..text.len().min(300)].escape_ascii());
-                return Err(io::Error::other(format!(
-                    "{file}: at byte {offset}: the command there fails: {text}"
-                )));
+                let text = text[..text.len().min(300)].escape_ascii();
+                let reason = format!("the write there fails: {text}");
+                return Err(Fault::at(&commands.file, *offset, reason).into());
             }
         }
         self.read_clock(keyspace);

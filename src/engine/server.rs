@@ -126,7 +126,7 @@ impl Server {
             acl: Acl::new(&config, commands).map_err(io::Error::other)?,
             feed: Feed::default(),
             persistence: Persistence::new(&config, bell.clone())?,
-            loading: Some(Loading::start(&config, &bell)?),
+            loading: None,
             wake_persistence: false,
             inbox: Inbox::new(inboxes),
             long_run: None,

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use rustix::fs::{Advice, fadvise};
 
+use crate::sys::cpus;
+
 /// A file written in one go is pushed towards the disk in steps of this size, so that the final
 /// sync does not hold up the append-only file's.
 const WRITE_BACK_STEP: u64 = 8 << 20;
@@ -26,8 +28,14 @@ pub trait Disk: Send + 'static {
         // Truncating makes ext4 flush the whole file when it is closed, so only do it if need be.
         if file.size()? > 0 {
             file.truncate(0)?;
+            file.sync()?;
         }
         Ok(file)
+    }
+
+    /// Removes a file that may be big, and does not wait until its blocks are free.
+    fn discard(&self, path: &Path) -> io::Result<()> {
+        self.remove(path)
     }
 
     /// Writes a whole file and syncs it. On failure nothing is left of it.
@@ -45,6 +53,17 @@ pub trait Disk: Send + 'static {
     fn publish(&self, temporary: &Path, path: &Path) -> io::Result<()> {
         self.rename(temporary, path).inspect_err(|_| _ = self.remove(temporary))?;
         self.sync_directory(path.parent().expect("data files have absolute paths"))
+    }
+
+    /// Writes a new version of a file. Whatever happens, `path` holds one version, whole.
+    fn replace(
+        &self,
+        path: &Path,
+        temporary: &Path,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.write_file(temporary, write)?;
+        self.publish(temporary, path)
     }
 }
 
@@ -94,6 +113,13 @@ impl Disk for RealDisk {
 
     fn remove(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(path)
+    }
+
+    /// It is the last close that frees the blocks.
+    fn discard(&self, path: &Path) -> io::Result<()> {
+        let file = File::open(path)?;
+        self.remove(path)?;
+        cpus::spawn("cleanup", move || drop(file)).map(drop)
     }
 
     fn sync_directory(&self, path: &Path) -> io::Result<()> {

@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::aof::{Ending, Location, Manifest, Reader};
+use super::aof::{Damage, Ending, Fault, Location, Manifest, Reader};
 use super::disk::{Disk, RealDisk};
 use super::rdb::{self, Loaded, ReadOptions};
 use crate::config::Config;
@@ -37,7 +37,7 @@ pub enum Piece {
 pub struct Commands {
     pub file: PathBuf,
     pub args: ArgBuffer,
-    /// Where each one's arguments are, and where in the file it starts.
+    /// Where each one's arguments are, and where in the file it or its transaction starts.
     pub list: Vec<(Range<usize>, u64)>,
 }
 
@@ -83,14 +83,21 @@ impl Source {
     ) -> io::Result<Option<TornTail>> {
         let mut torn: Option<TornTail> = None;
         for (index, path) in self.files().into_iter().enumerate() {
-            let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
+            let named = |error: io::Error| match Fault::behind(&error) {
+                Some(_) => error,
+                None => io::Error::other(format!("{}: {error}", path.display())),
+            };
             let file = File::open(&path).map_err(named)?;
             let size = file.metadata().map_err(named)?.len();
-            if let Some(TornTail { file, span }) = torn.as_ref().filter(|_| size > 0) {
-                let (file, offset) = (file.display(), span.start);
-                return Err(io::Error::other(format!(
-                    "{file}: at byte {offset}: cut short, yet not the log's last file"
-                )));
+            // A base is named only once it is whole, so no crash can have cut it short.
+            let follows_base =
+                index == 1 && matches!(self, Self::Log(_, log) if log.base.is_some());
+            if let Some(TornTail { file, span }) =
+                torn.as_ref().filter(|_| size > 0 || follows_base)
+            {
+                return Err(
+                    Fault::at(file, span.start, "cut short, yet not the log's last file").into()
+                );
             }
             let input = BufReader::with_capacity(READ_BUFFER, Counted { file, progress });
             let span =
@@ -116,10 +123,7 @@ impl Source {
             // The commands of a log may still refer to keys whose time has passed since.
             let expired_before = alone.then(UnixMillis::now);
             let options = ReadOptions { config, expired_before, size: Some(size) };
-            let damaged = |error: rdb::ReadError| {
-                io::Error::other(format!("at byte {}: {error}", error.offset))
-            };
-            apply(Piece::Snapshot(rdb::read(&mut input, &options).map_err(damaged)?))?;
+            apply(Piece::Snapshot(rdb::read(&mut input, &options).map_err(io::Error::other)?))?;
         }
         if alone {
             return Ok(None);
@@ -136,9 +140,16 @@ impl Source {
                 && commands.list.len() < Requests::MAX_REQUESTS
                 && commands.args.size() < READ_BUFFER
             {
-                let args = reader.next(&mut commands.args).map_err(io::Error::other)?;
+                let sound_up_to = reader.whole_up_to();
+                let args =
+                    reader.next(&mut commands.args).map_err(|Damage { offset, reason }| Fault {
+                        file: path.to_owned(),
+                        offset,
+                        reason,
+                        sound_up_to,
+                    })?;
                 finished = args.is_none();
-                commands.list.extend(args.map(|args| (args, reader.command_start())));
+                commands.list.extend(args.map(|args| (args, sound_up_to)));
             }
             apply(Piece::Commands(commands))?;
             if finished {

@@ -39,6 +39,8 @@ pub struct Log {
     pub failure: Option<String>,
     /// Why what was stored may not be on the disk. Only a rewrite mends that.
     pub doubt: Option<String>,
+    /// A sync has failed since the running rewrite's fork, so that rewrite does not mend it.
+    doubt_is_new: bool,
     /// The size of all files now, and after the last rewrite.
     pub size: u64,
     pub base_size: u64,
@@ -52,6 +54,15 @@ pub(super) fn claim(config: &Config, patience: Patience) -> io::Result<Claim> {
     let location = Location::of(config);
     fs::create_dir_all(&location.directory)?;
     Claim::new(&location.directory.join(&location.name), patience)
+}
+
+/// Warns of a log that a start without `appendonly` passes over, as it may hold the newest data.
+pub(super) fn warn_if_ignored(config: &Config) {
+    let location = Location::of(config);
+    if !config.appendonly && location.manifest().exists() {
+        let directory = location.directory.display();
+        tracing::warn!("Not loading the append-only file in {directory}, as appendonly is no");
+    }
 }
 
 impl Log {
@@ -87,6 +98,7 @@ impl Log {
             synced: 0,
             failure: None,
             doubt: None,
+            doubt_is_new: false,
             size,
             base_size: size,
             rewritten: (0, 0),
@@ -131,7 +143,8 @@ impl Log {
                     }
                 }
                 Progress::SyncFailed(error) => {
-                    if self.doubt.replace(error.to_string()).is_none() {
+                    self.doubt_is_new = true;
+                    if self.doubt.replace(error.clone()).is_none() {
                         tracing::warn!(
                             "Refusing writes until the append-only file is rewritten: a sync failed: {error}"
                         );
@@ -164,6 +177,7 @@ impl Log {
     /// Every write so far must have been handed over.
     fn begin_rewrite(&mut self) {
         (self.rewrite, self.rewritten) = (Rewrite::Running, (self.size, 0));
+        self.doubt_is_new = false;
         self.appender.rotate();
     }
 
@@ -194,7 +208,8 @@ impl Log {
         self.rewrite = Rewrite::Idle;
         if history.record(REWRITING, result) {
             self.size = self.size - self.rewritten.0 + self.rewritten.1;
-            (self.base_size, self.live, self.doubt) = (self.size, true, None);
+            (self.base_size, self.live) = (self.size, true);
+            self.doubt.take_if(|_| !self.doubt_is_new);
         }
     }
 
@@ -232,7 +247,7 @@ impl Log {
 }
 
 fn write_base(path: &std::path::Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
-    snapshots::write(path, keyspace, config)?;
+    RealDisk.write_file(path, |out| snapshots::write(out, keyspace, config))?;
     // The log's directory may be new.
     RealDisk.sync_directory(&config.dir)
 }

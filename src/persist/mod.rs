@@ -11,6 +11,7 @@ mod history;
 pub mod load;
 mod log;
 pub mod rdb;
+pub mod repair;
 mod snapshots;
 
 use std::io;
@@ -71,6 +72,7 @@ impl Persistence {
         let log_claim =
             config.appendonly.then(|| log::claim(config, Patience::AtStart)).transpose()?;
         log_claim.iter().for_each(Claim::remove_leftovers);
+        log::warn_if_ignored(config);
         Ok(Self {
             snapshots,
             log: None,

@@ -1,6 +1,6 @@
 //! The snapshot file: when it is due, and writing it in this process or in a child.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::child::{Child, Outcome};
@@ -12,15 +12,19 @@ use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::sys::clock::UnixMillis;
 
-/// Writes all data to a new, synced file.
-pub(super) fn write(path: &Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
+/// Writes all data as an RDB file.
+pub(super) fn write(
+    mut out: &mut dyn Write,
+    keyspace: &Keyspace,
+    config: &Config,
+) -> io::Result<()> {
     let snapshot = Snapshot {
         databases: keyspace.databases(),
         libraries: keyspace.libraries().sources(),
         aux: &[],
         compress: config.rdbcompression,
     };
-    RealDisk.write_file(path, |mut out| rdb::write(&mut out, &snapshot))
+    rdb::write(&mut out, &snapshot)
 }
 
 pub struct Snapshots {
@@ -112,6 +116,5 @@ impl Snapshots {
 }
 
 fn replace(path: &Path, temporary: &Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
-    write(temporary, keyspace, config)?;
-    RealDisk.publish(temporary, path)
+    RealDisk.replace(path, temporary, |out| write(out, keyspace, config))
 }

@@ -1,5 +1,6 @@
 //! Prepares the process, starts the threads, and waits for the end.
 
+pub mod check;
 mod event_loop;
 mod layout;
 mod pidfile;
@@ -95,6 +96,8 @@ fn serve(mut config: Config, launcher: Option<Launcher>) -> Result<(), Error> {
     );
     let backend = choose_backend(config.io_backend)?;
     let signals = Signals::new([SIGTERM, SIGINT])?;
+    // With a handler, a write past `ulimit -f` fails like any other instead of ending the process.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
     let tls = Identities::load(&config.tls)?;
     let listeners = Listener::open_all(&config)?;
     // Only now, as a server that finds its port taken must leave the owner's file alone.

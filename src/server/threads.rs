@@ -15,7 +15,7 @@ use super::Error;
 use super::event_loop::EventLoop;
 use super::layout::Layout;
 use crate::config::Config;
-use crate::engine::{Facts, Registry, Server, Wiring, Worker, net_settings};
+use crate::engine::{Facts, Loading, Registry, Server, Wiring, Worker, net_settings};
 use crate::keyspace::{Keyspace, Reaper};
 use crate::link::{Bell, NetSettings, WorkerEnd, link};
 use crate::net::{Arrivals, Backend, Core, Identities, Listener, Parts};
@@ -74,7 +74,9 @@ pub fn start(
         let net = own_core.map(open_core).transpose()?;
         let wiring = Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone() };
         let keyspace = Keyspace::new(&config, reaper);
-        let worker = Worker::new(keyspace, Server::new(config, tls, facts, commands, wiring)?);
+        let mut server = Server::new(config, tls, facts, commands, wiring)?;
+        server.loading = Some(Loading::start(&server.config, &bell)?);
+        let worker = Worker::new(keyspace, server);
         Ok(EventLoop { worker: Some(worker), net, bell, spin })
     })?);
     Ok(threads)

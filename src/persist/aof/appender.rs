@@ -43,7 +43,7 @@ pub enum Progress {
     /// Nothing more is stored until this passes.
     Failing(io::Error),
     /// What was reported stored may not have reached the disk.
-    SyncFailed(io::Error),
+    SyncFailed(String),
     Installed(io::Result<()>),
 }
 
@@ -64,8 +64,17 @@ impl Appender {
         let (orders, queue) = mpsc::channel();
         let (post, progress) = mailbox(1024, bell);
         let (jobs, last_sync) = (VecDeque::new(), Instant::now());
-        let thread =
-            Thread { store, policy, post, jobs, stored: 0, synced: 0, last_sync, syncing: None };
+        let thread = Thread {
+            store,
+            policy,
+            post,
+            jobs,
+            failing: false,
+            stored: 0,
+            synced: 0,
+            last_sync,
+            syncing: None,
+        };
         let thread = cpus::spawn("aof", move || {
             thread.run(&queue);
             drop(keep);
@@ -112,6 +121,8 @@ struct Thread<D: Disk> {
     post: Post<Progress>,
     /// Not empty for long unless a commit is failing.
     jobs: VecDeque<Job>,
+    /// Whether the worker has been told that it is.
+    failing: bool,
     stored: u64,
     synced: u64,
     last_sync: Instant,
@@ -137,11 +148,20 @@ impl<D: Disk> Thread<D> {
                     Order::SyncNow(answer) => waiting = Some(answer),
                 }
             }
-            match waiting {
-                Some(answer) => _ = answer.send(self.finish()),
-                None => {
-                    self.work().unwrap_or_else(|error| _ = self.post.send(Progress::Failing(error)))
+            let outcome = if waiting.is_some() { self.finish() } else { self.work() };
+            // What was never reported stored is written again, so its failed sync does no harm.
+            if let Some(reason) =
+                self.store.take_sync_failure().filter(|_| self.synced < self.stored)
+            {
+                self.post.send(Progress::SyncFailed(reason));
+            }
+            match (waiting, outcome) {
+                (Some(answer), outcome) => _ = answer.send(outcome),
+                (None, Err(error)) if !self.failing => {
+                    self.failing = true;
+                    self.post.send(Progress::Failing(error));
                 }
+                (None, _) => {}
             }
             self.sync_in_background();
         }
@@ -152,7 +172,7 @@ impl<D: Disk> Thread<D> {
 
     fn finish(&mut self) -> io::Result<()> {
         self.work()?;
-        self.store.file().sync()
+        self.store.sync()
     }
 
     fn work(&mut self) -> io::Result<()> {
@@ -184,7 +204,7 @@ impl<D: Disk> Thread<D> {
         }
         self.store.commit(ropes.flat_map(|rope| rope.slices(Cursor::default())), sync)?;
         if let Some(Job::Append(rope, end)) = self.jobs.drain(..count).next_back() {
-            self.stored = end;
+            (self.stored, self.failing) = (end, false);
             self.post.send(Progress::Stored(end, rope));
         }
         if sync {
@@ -203,7 +223,7 @@ impl<D: Disk> Thread<D> {
         if let Some((thread, offset)) = self.syncing.take_if(|(thread, _)| thread.is_finished()) {
             match thread.join().expect("syncing does not panic") {
                 Ok(()) => self.report_synced(offset),
-                Err(error) => _ = self.post.send(Progress::SyncFailed(error)),
+                Err(error) => _ = self.post.send(Progress::SyncFailed(error.to_string())),
             }
         }
         let due = self.synced < self.stored && self.last_sync.elapsed() >= SYNC_EVERY;
@@ -212,7 +232,7 @@ impl<D: Disk> Thread<D> {
             let file = self.store.file();
             match cpus::spawn("aof-sync", move || file.sync()) {
                 Ok(thread) => self.syncing = Some((thread, self.stored)),
-                Err(error) => _ = self.post.send(Progress::SyncFailed(error)),
+                Err(error) => _ = self.post.send(Progress::SyncFailed(error.to_string())),
             }
         }
     }

@@ -17,7 +17,7 @@ pub struct Manifest {
     pub base: Option<Part>,
     /// In the order of replay.
     pub increments: Vec<Part>,
-    /// Files that an earlier rewrite made obsolete, and that Redis had yet to remove.
+    /// Files that a rewrite has replaced, and that are yet to be removed.
     pub obsolete: Vec<Part>,
 }
 

@@ -2,6 +2,7 @@
 //! snapshot and the increments, files of commands, that follow it.
 
 mod appender;
+mod fault;
 mod manifest;
 mod reader;
 mod store;
@@ -10,11 +11,17 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 pub use appender::{Appender, Progress};
+pub use fault::Fault;
 pub use manifest::Manifest;
 pub use reader::{Damage, Ending, Reader};
 pub use store::Store;
 
 use crate::config::Config;
+
+/// Whether a file is named like a log's base or increment.
+pub fn is_part(name: &str) -> bool {
+    [".base.rdb", ".base.aof", ".incr.aof"].iter().any(|end| name.ends_with(end))
+}
 
 /// Where a log's files are.
 #[derive(Clone)]
@@ -36,7 +43,12 @@ impl Location {
         self.directory.join(format!("{}.manifest", self.name))
     }
 
-    /// The next manifest while it is written. It also marks a log that has no manifest yet.
+    /// Tells a log that has no manifest yet from one that has lost it.
+    fn unfinished_mark(&self) -> PathBuf {
+        self.directory.join(format!(".{}.unfinished", self.name))
+    }
+
+    /// The next manifest while it is written.
     fn next_manifest(&self) -> PathBuf {
         self.directory.join(format!("temp-{}.manifest", self.name))
     }
@@ -47,14 +59,12 @@ impl Location {
         let manifest = Manifest::read(&self.manifest())?;
         let holds_data = |entry: &fs::DirEntry| {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_part =
-                [".base.rdb", ".base.aof", ".incr.aof"].iter().any(|end| name.ends_with(end));
-            is_part
+            is_part(&name)
                 && name.starts_with(&format!("{}.", self.name))
                 && entry.metadata().is_ok_and(|file| file.len() > 0)
         };
         if manifest.is_none()
-            && !self.next_manifest().exists()
+            && !self.unfinished_mark().exists()
             && let Some(stray) =
                 fs::read_dir(&self.directory).into_iter().flatten().flatten().find(holds_data)
         {

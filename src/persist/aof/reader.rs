@@ -69,11 +69,6 @@ impl<R: BufRead> Reader<R> {
         self.end - self.input.limit()
     }
 
-    /// Where the command last read starts.
-    pub fn command_start(&self) -> u64 {
-        self.command_start
-    }
-
     /// The end of the last command that is not part of an unfinished transaction.
     pub fn whole_up_to(&self) -> u64 {
         self.whole_up_to

@@ -2,7 +2,7 @@
 //!
 //! A rewrite is two steps. [`Store::rotate`] starts a new increment at the instant of the fork, and
 //! [`Store::install`] swaps the child's snapshot in for all that came before. The manifest names a
-//! file only once that is durable, and a file is removed only once the manifest no longer names it.
+//! file only once that is durable, and a file is removed only once the manifest calls it obsolete.
 
 use std::io;
 use std::path::Path;
@@ -24,6 +24,7 @@ pub struct Store<D: Disk> {
     ragged: bool,
     /// The first increment that the running rewrite does not cover.
     rewrite_from: Option<u64>,
+    sync_failure: Option<String>,
 }
 
 fn next_increment(location: &Location, manifest: &Manifest) -> Part {
@@ -32,42 +33,83 @@ fn next_increment(location: &Location, manifest: &Manifest) -> Part {
 }
 
 impl<D: Disk> Store<D> {
-    /// Goes on with a log that has just been loaded.
-    pub fn resume(disk: D, location: Location, manifest: Manifest) -> io::Result<Self> {
-        let Some(last) = manifest.increments.last() else {
-            let store = Self { live: true, ..Self::begin(disk, location, manifest)? };
-            return store.save_manifest(&store.manifest).map(|()| store);
-        };
-        let file = Arc::new(disk.open(&location.directory.join(&last.name))?);
-        let len = file.size()?;
-        Ok(Self {
-            disk,
-            location,
-            manifest,
-            live: true,
-            file,
-            len,
-            ragged: false,
-            rewrite_from: None,
-        })
-    }
-
-    /// Begins a new log. The `old` one stays as it is until the first rewrite is installed.
-    pub fn begin(disk: D, location: Location, old: Manifest) -> io::Result<Self> {
-        disk.create(&location.next_manifest())?;
-        let (part, mut manifest) = (next_increment(&location, &old), old);
-        let file = Arc::new(disk.create(&location.directory.join(&part.name))?);
-        manifest.increments.push(part);
+    fn new(disk: D, location: Location, manifest: Manifest, file: D::File) -> io::Result<Self> {
         Ok(Self {
             disk,
             location,
             manifest,
             live: false,
-            file,
-            len: 0,
+            len: file.size()?,
+            file: Arc::new(file),
             ragged: false,
             rewrite_from: None,
+            sync_failure: None,
         })
+    }
+
+    /// Goes on with a log that has just been loaded. A process that was killed may have left
+    /// changes that are not durable yet, and nothing may be built on those.
+    pub fn resume(disk: D, location: Location, manifest: Manifest) -> io::Result<Self> {
+        let mut store = match manifest.increments.last() {
+            Some(last) => {
+                for part in &manifest.increments {
+                    disk.open(&location.directory.join(&part.name))?.sync()?;
+                }
+                disk.sync_directory(&location.directory)?;
+                let file = disk.open(&location.directory.join(&last.name))?;
+                Self::new(disk, location, manifest, file)?
+            }
+            None => {
+                let store = Self::begin(disk, location, manifest)?;
+                store.save_manifest(&store.manifest)?;
+                store
+            }
+        };
+        store.go_live();
+        Ok(store)
+    }
+
+    /// Begins a new log. The `old` one stays as it is until the first rewrite is installed.
+    pub fn begin(disk: D, location: Location, old: Manifest) -> io::Result<Self> {
+        disk.create(&location.unfinished_mark())?;
+        let (part, mut manifest) = (next_increment(&location, &old), old);
+        let file = disk.create(&location.directory.join(&part.name))?;
+        manifest.increments.push(part);
+        Self::new(disk, location, manifest, file)
+    }
+
+    /// A new log's mark must be durable before any of its data is. [`Store::begin`] does not see to
+    /// that, as it runs on the worker.
+    fn settle_mark(&self) -> io::Result<()> {
+        if self.live || self.len > 0 {
+            return Ok(());
+        }
+        self.disk.sync_directory(&self.location.directory)
+    }
+
+    /// Call once the manifest is durable. A file that cannot be removed costs only space.
+    fn go_live(&mut self) {
+        self.live = true;
+        let _ = self.disk.remove(&self.location.unfinished_mark());
+        let obsolete = std::mem::take(&mut self.manifest.obsolete);
+        for part in &obsolete {
+            if self.manifest.parts().all(|kept| kept.name != part.name) {
+                let _ = self.disk.discard(&self.location.directory.join(&part.name));
+            }
+        }
+        if !obsolete.is_empty() {
+            let _ = self.save_manifest(&self.manifest);
+        }
+    }
+
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.file.sync().inspect_err(|error| self.sync_failure = Some(error.to_string()))
+    }
+
+    /// Why a sync has failed since the last call. The kernel tells of lost pages only once, so a
+    /// later sync that succeeds proves nothing about them.
+    pub fn take_sync_failure(&mut self) -> Option<String> {
+        self.sync_failure.take()
     }
 
     /// The file being appended to, for syncing on another thread.
@@ -82,6 +124,7 @@ impl<D: Disk> Store<D> {
         slices: impl Iterator<Item = &'a [u8]>,
         sync: bool,
     ) -> io::Result<()> {
+        self.settle_mark()?;
         if std::mem::replace(&mut self.ragged, true) {
             self.file.truncate(self.len)?;
         }
@@ -91,7 +134,7 @@ impl<D: Disk> Store<D> {
             len += slice.len() as u64;
         }
         if sync {
-            self.file.sync()?;
+            self.sync()?;
         }
         (self.len, self.ragged) = (len, false);
         Ok(())
@@ -100,9 +143,10 @@ impl<D: Disk> Store<D> {
     /// Marks the instant of a rewrite's fork. If it fails, appending goes on where it was.
     pub fn rotate(&mut self) -> io::Result<()> {
         self.rewrite_from = None;
+        self.settle_mark()?;
         if self.len > 0 {
             // Only the last increment may ever have a torn end.
-            self.file.sync()?;
+            self.sync()?;
             let (part, mut manifest) =
                 (next_increment(&self.location, &self.manifest), self.manifest.clone());
             let file = self.disk.create(&self.location.directory.join(&part.name))?;
@@ -129,21 +173,16 @@ impl<D: Disk> Store<D> {
         let base = Part { name: format!("{}.{sequence}.base.rdb", self.location.name), sequence };
         self.disk.publish(snapshot, &self.location.directory.join(&base.name))?;
 
-        let (increments, mut replaced): (_, Vec<_>) =
-            self.manifest.increments.iter().cloned().partition(|part| part.sequence >= first_kept);
-        let manifest = Manifest { base: Some(base.clone()), increments, obsolete: Vec::new() };
+        let old = self.manifest.clone();
+        let (increments, mut obsolete): (_, Vec<_>) =
+            old.increments.into_iter().partition(|part| part.sequence >= first_kept);
+        // Listing them lets the next start remove what a crash leaves behind.
+        obsolete.extend(old.base.into_iter().chain(old.obsolete));
+        let manifest = Manifest { base: Some(base.clone()), increments, obsolete };
         // The new manifest may be in place though this fails, so its base's name stays taken.
         self.save_manifest(&manifest).inspect_err(|_| self.manifest.obsolete.push(base))?;
-        let old = std::mem::replace(&mut self.manifest, manifest);
-        self.live = true;
-
-        replaced.extend(old.base.into_iter().chain(old.obsolete));
-        for part in
-            replaced.iter().filter(|part| self.manifest.parts().all(|kept| kept.name != part.name))
-        {
-            // A file left behind costs only space.
-            let _ = self.disk.remove(&self.location.directory.join(&part.name));
-        }
+        self.manifest = manifest;
+        self.go_live();
         Ok(())
     }
 
