@@ -17,6 +17,7 @@ mod server;
 mod sets;
 mod sort;
 mod sorted_sets;
+mod streams;
 mod strings;
 mod transactions;
 
@@ -35,6 +36,7 @@ pub const FAMILIES: &[Family] = &[
     sets::FAMILY,
     sort::FAMILY,
     sorted_sets::FAMILY,
+    streams::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,
     scripting::FAMILY,

@@ -183,6 +183,10 @@ pub struct Config {
     pub zset_max_listpack_entries: usize,
     #[default(64)]
     pub zset_max_listpack_value: usize,
+    #[default(4096)]
+    pub stream_node_max_bytes: usize,
+    #[default(100)]
+    pub stream_node_max_entries: usize,
 
     /// The `rename-command` directives, in order. CONFIG never shows them.
     pub renames: Vec<Rename>,

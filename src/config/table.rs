@@ -191,6 +191,10 @@ fn small_collections() -> Vec<Setting> {
         size("zset-max-listpack-value", |c| &mut c.zset_max_listpack_value)
             .aliases(&["zset-max-ziplist-value"])
             .help("Longest member in a packed sorted set."),
+        size("stream-node-max-bytes", |c| &mut c.stream_node_max_bytes)
+            .help("Most bytes in a block of a stream. 0, or anything above 65535, means 65535."),
+        count("stream-node-max-entries", |c| &mut c.stream_node_max_entries)
+            .help("Most entries in a block of a stream. 0, or anything above 512, means 512."),
     ]
 }
 

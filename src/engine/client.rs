@@ -47,7 +47,7 @@ pub struct Client {
     pub(super) awaited_offset: u64,
     /// Its first parked request cannot be admitted yet.
     pub(super) postponed: bool,
-    pub(super) wait: Option<Box<Wait>>,
+    pub wait: Option<Box<Wait>>,
     /// Requests that cannot run yet. While the client is blocked, the first is the blocked one.
     pub(super) parked: RequestQueue,
     /// What came after the last parked request.

@@ -42,7 +42,7 @@ pub use args::{Args, Options, Word};
 pub use blocking::{Timeout, Wake};
 pub use busy::LongRun;
 pub use call::Call;
-pub use client::{Client, ReplyMode};
+pub use client::{Client, Origin, ReplyMode};
 pub use clients::Session;
 pub use command::{Access, Categories, Command, Family, Handler, Keys, flags};
 pub use dry_run::DryRun;

@@ -220,8 +220,10 @@ impl Server {
 
     fn act_on_journal(&mut self, keyspace: &mut Keyspace) {
         keyspace.ledger.journal.drain(|change| {
-            if !matches!(change.event, Event::KeyMiss | Event::New) {
+            if change.event != Event::KeyMiss && !change.event.is_bookkeeping() {
                 self.watches.touch(change.db, change.key);
+            }
+            if !matches!(change.event, Event::KeyMiss | Event::New) {
                 self.blocking.signal(change.db, change.key);
             }
             self.pubsub.notify(&mut self.clients, self.config.notify_keyspace_events, &change);

@@ -69,11 +69,41 @@ pub enum Event {
     ZunionStore,
     ZdiffStore,
     ZrangeStore,
+
+    Xadd,
+    Xtrim,
+    Xdel,
+    Xsetid,
+    #[strum(serialize = "xgroup-create")]
+    XgroupCreate,
+    #[strum(serialize = "xgroup-setid")]
+    XgroupSetid,
+    #[strum(serialize = "xgroup-destroy")]
+    XgroupDestroy,
+    #[strum(serialize = "xgroup-createconsumer")]
+    XgroupCreateConsumer,
+    #[strum(serialize = "xgroup-delconsumer")]
+    XgroupDelConsumer,
 }
 
 impl Event {
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// Whether it changes only what a stream keeps beside its entries, which breaks no watch.
+    #[inline]
+    pub fn is_bookkeeping(self) -> bool {
+        use Event::*;
+        matches!(
+            self,
+            Xsetid
+                | XgroupCreate
+                | XgroupSetid
+                | XgroupDestroy
+                | XgroupCreateConsumer
+                | XgroupDelConsumer
+        )
     }
 
     /// The class that `notify-keyspace-events` turns it on by.
@@ -96,6 +126,8 @@ impl Event {
             Sadd | Srem | Spop | SinterStore | SunionStore | SdiffStore => EventClasses::SET,
             Zadd | Zincr | Zrem | ZremRangeByScore | ZremRangeByRank | ZremRangeByLex | ZpopMin
             | ZpopMax | ZinterStore | ZunionStore | ZdiffStore | ZrangeStore => EventClasses::ZSET,
+            Xadd | Xtrim | Xdel | Xsetid | XgroupCreate | XgroupSetid | XgroupDestroy
+            | XgroupCreateConsumer | XgroupDelConsumer => EventClasses::STREAM,
         }
     }
 }

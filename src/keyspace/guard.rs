@@ -180,6 +180,20 @@ impl<'a, T: Value> Guard<'a, T> {
         self.slot.record(event);
     }
 
+    /// Counts `changes` that have no event, as deliveries within a consumer group have none. They
+    /// are saved and logged, and nobody is told of them.
+    #[inline]
+    pub fn changed_quietly(&mut self, changes: usize) {
+        self.slot.keyspace.ledger.written = true;
+        self.slot.keyspace.ledger.changes += changes as u64;
+    }
+
+    /// Frees a part that was taken out of the value. See [`Reaper::discard_part`](super::Reaper).
+    #[inline]
+    pub fn discard(&mut self, cost: usize, bytes: usize, part: impl Send + 'static) {
+        self.slot.keyspace.ledger.reaper.discard_part(cost, bytes, part);
+    }
+
     /// The time that its members' deadlines are compared with.
     #[inline]
     pub fn now(&self) -> UnixMillis {

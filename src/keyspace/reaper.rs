@@ -55,6 +55,14 @@ impl Reaper {
         }
     }
 
+    /// Frees a part of a value. `cost` is roughly the number of blocks in it.
+    #[inline]
+    pub fn discard_part(&mut self, cost: usize, bytes: usize, part: impl Send + 'static) {
+        if cost > CHEAP {
+            self.hand_over(Box::new(part), Amount { values: 1, bytes });
+        }
+    }
+
     pub fn discard_all(&mut self, keys: Dictionary) {
         if !keys.is_empty() {
             let amount = Amount { values: keys.len(), bytes: keys.estimated_footprint() };

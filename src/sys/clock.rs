@@ -17,7 +17,11 @@ impl UnixMillis {
 
     /// The time from `earlier` to this, or zero if there is none.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)
+        Duration::from_millis(self.millis_since(earlier) as u64)
+    }
+
+    pub fn millis_since(self, earlier: Self) -> i64 {
+        self.0.saturating_sub(earlier.0).max(0)
     }
 }
 

@@ -35,7 +35,12 @@ fn damage_that_no_checksum_catches_is_refused_or_leaves_sound_values() {
         &string(b"\x01\x01a\x02\x01hi?\xff"),
         b"\x03\x01z\x02\x01a\x031.5\x01b\xfe",
     ];
-    let files = [fixture("redis-8.8.rdb"), fixture("valkey-9.1.rdb"), file_of("REDIS0006", &old)];
+    let files = [
+        fixture("redis-8.8.rdb"),
+        fixture("valkey-9.1.rdb"),
+        fixture("redis-8.8-streams.rdb"),
+        file_of("REDIS0006", &old),
+    ];
     let (mut rng, mut accepted) = (Rng::with_seed(2), 0);
     for round in 0..6000 {
         let mut file = files[round % files.len()].clone();
@@ -58,7 +63,7 @@ fn damage_that_no_checksum_catches_is_refused_or_leaves_sound_values() {
 #[test]
 fn an_announced_length_is_not_allocated() {
     let vast = b"\x81\x3f\xff\xff\xff\xff\xff\xff\xff";
-    for layout in [0, 1, 2, 3, 4, 5, 14, 16, 18, 22] {
+    for layout in [0, 1, 2, 3, 4, 5, 14, 15, 16, 18, 21, 22, 27] {
         assert!(load(&file_of("REDIS0012", &[&[layout], b"\x01k", vast])).is_err());
     }
     let compressed = refusal(&file_of("REDIS0012", &[b"\0\x01k\xc3\x02\x80\xff\xff\xff\xff\0a"]));

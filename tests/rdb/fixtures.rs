@@ -70,8 +70,6 @@ fn the_same_data_takes_no_more_room_than_in_redis() {
 
 #[test]
 fn a_type_that_ringkv_lacks_is_refused_by_key_and_type() {
-    let stream = refusal(&fixture("redis-8.8-stream.rdb"));
-    assert!(stream.starts_with(r#"ringkv cannot load a stream, in key "events""#), "{stream}");
     let array = refusal(&fixture("redis-8.8-array.rdb"));
     assert!(array.starts_with(r#"ringkv cannot load an array, in key "cells""#), "{array}");
 }

@@ -5,6 +5,7 @@ mod encodings;
 mod fixtures;
 mod model;
 mod round_trip;
+mod streams;
 
 use ringkv::config::Config;
 use ringkv::persist::rdb::{self, Loaded, ReadError, ReadOptions, Snapshot};

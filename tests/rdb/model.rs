@@ -9,8 +9,10 @@ use ringkv::text::Blob;
 use ringkv::types::table::Item;
 use ringkv::types::{
     Dictionary, End, Entry, Hash, Key, Kind, List, ListLimit, Set, SetLimits, SortedSet, Str,
-    Value, hash, sorted_set,
+    Stream, Value, hash, sorted_set,
 };
+
+use crate::streams::PlainStream;
 
 pub type Bytes = Vec<u8>;
 pub type Deadline = Option<UnixMillis>;
@@ -24,6 +26,7 @@ pub enum Plain {
     Set(BTreeSet<Bytes>),
     SortedSet(BTreeMap<Bytes, f64>),
     Hash(BTreeMap<Bytes, (Bytes, Deadline)>),
+    Stream(PlainStream),
 }
 
 impl Plain {
@@ -47,6 +50,7 @@ impl Plain {
                 assert!(set.iter().all(|one| set.score(Key::new(one.name)) == Some(one.score)));
                 Self::SortedSet(set.iter().map(|one| (one.name.to_vec(), one.score)).collect())
             }
+            Kind::Stream => Self::Stream(PlainStream::of(entry.view::<Stream>().unwrap())),
             Kind::Hash => {
                 let hash = entry.view::<Hash>().unwrap();
                 let fields = hash.iter().map(|field| hash.get(Key::new(field.name)).unwrap());
@@ -75,6 +79,7 @@ impl Plain {
                     set.update(Key::new(name), sorted_set::Limits::of(config), |_| Some(*score));
                 })
             }
+            Self::Stream(stream) => stream.to_stream(key, config).into_entry(),
             Self::Hash(fields) => built(key, fields, |hash: &mut Hash, (name, (value, due))| {
                 hash.insert(Key::new(name), Blob::Borrowed(value), *due, hash::Limits::of(config));
             }),
@@ -84,7 +89,7 @@ impl Plain {
     /// A value of up to `most` elements.
     pub fn random(rng: &mut Rng, most: usize) -> Self {
         let (count, style) = (1 + (rng.usize(..most) >> rng.u8(..12)), rng.u8(..6));
-        let (timed, kind) = (rng.bool(), rng.u8(..5));
+        let (timed, kind) = (rng.bool(), rng.u8(..6));
         let mut other = rng.fork();
         let elements = std::iter::repeat_with(|| element(rng, style)).take(count);
         let with_value = |name| (name, (element(&mut other, style), deadline(&mut other, timed)));
@@ -93,6 +98,7 @@ impl Plain {
             1 => Self::List(elements.collect()),
             2 => Self::Set(elements.collect()),
             3 => Self::Hash(elements.map(with_value).collect()),
+            4 => Self::Stream(PlainStream::random(&mut other, elements)),
             _ => Self::SortedSet(elements.map(|name| (name, score(&mut other))).collect()),
         }
     }

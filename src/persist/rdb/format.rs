@@ -97,7 +97,8 @@ pub mod prefix {
 }
 
 /// A type of value, in one of its encodings. The drafts are those of Redis 7.4's release candidates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+/// Each layout of a stream has all that those with lower numbers have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, strum::FromRepr)]
 #[repr(u8)]
 pub enum Layout {
     String = 0,
@@ -112,15 +113,20 @@ pub enum Layout {
     SortedSetZiplist = 12,
     HashZiplist = 13,
     ListOfZiplists = 14,
+    StreamOriginal = 15,
     HashListpack = 16,
     SortedSetListpack = 17,
     ListOfListpacks = 18,
+    StreamWithCounters = 19,
     SetListpack = 20,
+    Stream = 21,
     /// Under a Valkey header, this number is Valkey's own form of a hash with deadlines.
     TimedHashDraftOrValkey = 22,
     TimedHashListpackDraft = 23,
     TimedHash = 24,
     TimedHashListpack = 25,
+    StreamWithProducers = 26,
+    StreamWithReleases = 27,
 }
 
 impl Layout {
@@ -132,7 +138,6 @@ impl Layout {
         let unsupported = match (byte, version) {
             (_, Version::Valkey(_)) if byte > Self::LAST_OF_VALKEY => None,
             (6 | 7, _) => Some("a module's type"),
-            (15 | 19 | 21 | 26 | 27, _) => Some("a stream"),
             (28, _) => Some("an array"),
             _ => return Self::from_repr(byte).ok_or(Cause::UnknownType(byte)),
         };

@@ -24,7 +24,7 @@ const INT_64: u8 = 0xf4;
 /// The bytes that follow `INT_16` and each of the next three.
 const INT_WIDTHS: [usize; 4] = [2, 3, 4, 8];
 
-/// No element this long is written in a listpack.
+/// Only a stream, which has no other form, puts an element this long in a listpack.
 pub const LONG_ELEMENT: usize = 8192;
 
 /// Appends the elements of `listpack` to `elements`.
@@ -93,7 +93,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// The most that the listpack grows by, apart from the element itself, when one is added.
+    /// The most that the listpack grows by, apart from the element itself, when a short one is added.
     pub const OVERHEAD: usize = 7;
 
     #[inline]
@@ -103,7 +103,6 @@ impl Builder {
         self.count = 0;
     }
 
-    /// `element` is shorter than [`LONG_ELEMENT`].
     #[inline]
     pub fn push(&mut self, element: &[u8]) {
         if let Some(number) = parse_int(element) {
@@ -113,7 +112,7 @@ impl Builder {
         match len {
             ..64 => self.bytes.push(STRING_6 | len as u8),
             64..4096 => self.bytes.extend_from_slice(&[STRING_12 | (len >> 8) as u8, len as u8]),
-            _ => self.bytes.extend_from_slice(&[STRING_32, len as u8, (len >> 8) as u8, 0, 0]),
+            _ => self.bytes.extend([STRING_32].into_iter().chain((len as u32).to_le_bytes())),
         }
         self.bytes.extend_from_slice(element);
         self.end_element(start);
@@ -137,7 +136,11 @@ impl Builder {
     fn end_element(&mut self, start: usize) {
         match self.bytes.len() - start {
             size @ ..0x80 => self.bytes.push(size as u8),
-            size => self.bytes.extend_from_slice(&[(size >> 7) as u8, size as u8 | 0x80]),
+            size => {
+                let top = size.ilog2() / 7;
+                self.bytes.push((size >> (7 * top)) as u8);
+                self.bytes.extend((0..top).rev().map(|place| (size >> (7 * place)) as u8 | 0x80));
+            }
         }
         self.count += 1;
     }

@@ -31,7 +31,7 @@ impl<'a> Output<'a> {
         self.buffer.push(byte);
     }
 
-    /// For a few bytes only: it is writing a string that empties the buffer.
+    /// For a few bytes only: only a string or [`Output::make_room`] empties the buffer.
     #[inline]
     pub fn raw(&mut self, bytes: &[u8]) {
         self.buffer.extend_from_slice(bytes);
@@ -57,12 +57,15 @@ impl<'a> Output<'a> {
         }
     }
 
+    #[inline]
+    pub fn make_room(&mut self) -> io::Result<()> {
+        if self.buffer.len() >= BUFFER { self.drain() } else { Ok(()) }
+    }
+
     /// Writes a string in its shortest form.
     #[inline]
     pub fn string(&mut self, string: &[u8]) -> io::Result<()> {
-        if self.buffer.len() >= BUFFER {
-            self.drain()?;
-        }
+        self.make_room()?;
         if let Some(number) = parse_int(string).and_then(|number| number.try_into().ok()) {
             self.integer(number);
             return Ok(());

@@ -5,6 +5,7 @@ mod hash;
 mod list;
 mod set;
 mod sorted_set;
+mod stream;
 mod string;
 
 use std::io;
@@ -19,7 +20,7 @@ use super::listpack;
 use super::output::Output;
 use crate::config::Config;
 use crate::sys::clock::UnixMillis;
-use crate::types::{Entry, Hash, Kind, List, Set, SortedSet, Str, Value};
+use crate::types::{Entry, Hash, Kind, List, Set, SortedSet, Str, Stream, Value};
 
 #[inline]
 pub fn kind_of(layout: Layout) -> Kind {
@@ -41,6 +42,11 @@ pub fn kind_of(layout: Layout) -> Kind {
         | Layout::TimedHashListpack
         | Layout::TimedHashDraftOrValkey
         | Layout::TimedHashListpackDraft => Kind::Hash,
+        Layout::Stream
+        | Layout::StreamOriginal
+        | Layout::StreamWithCounters
+        | Layout::StreamWithProducers
+        | Layout::StreamWithReleases => Kind::Stream,
     }
 }
 
@@ -53,6 +59,7 @@ pub fn layout_of(entry: &Entry) -> Layout {
         Kind::Set => set::layout_of(Set::wrap_ref(entry)),
         Kind::SortedSet => sorted_set::layout_of(SortedSet::wrap_ref(entry)),
         Kind::Hash => hash::layout_of(Hash::wrap_ref(entry)),
+        Kind::Stream => Layout::Stream,
     }
 }
 
@@ -81,6 +88,7 @@ impl<'a> Encoder<'a> {
             Kind::Set => set::write(self, Set::wrap_ref(entry), layout),
             Kind::SortedSet => sorted_set::write(self, SortedSet::wrap_ref(entry), layout),
             Kind::Hash => hash::write(self, Hash::wrap_ref(entry), layout),
+            Kind::Stream => stream::write(self, Stream::wrap_ref(entry)),
         }
     }
 }
@@ -138,6 +146,7 @@ impl<'a> Decoder<'a> {
             Kind::Set => Decoded::of(set::read(self, layout, key)?),
             Kind::SortedSet => Decoded::of(sorted_set::read(self, layout, key)?),
             Kind::Hash => hash::read(self, layout, key)?,
+            Kind::Stream => Decoded::of(stream::read(self, layout, key)?),
         };
         if let Decoded::Value(entry) = &mut decoded {
             entry.set_deadline(deadline);
