@@ -23,14 +23,15 @@ pub trait Disk: Send + 'static {
     /// Makes the creations, renames and removals in a directory durable.
     fn sync_directory(&self, path: &Path) -> io::Result<()>;
 
+    /// Opens an empty file. One that is in the way is replaced rather than truncated, as a power cut
+    /// could undo a truncation.
     fn create(&self, path: &Path) -> io::Result<Self::File> {
         let file = self.open(path)?;
-        // Truncating makes ext4 flush the whole file when it is closed, so only do it if need be.
-        if file.size()? > 0 {
-            file.truncate(0)?;
-            file.sync()?;
+        if file.size()? == 0 {
+            return Ok(file);
         }
-        Ok(file)
+        self.remove(path)?;
+        self.open(path)
     }
 
     /// Removes a file that may be big, and does not wait until its blocks are free.

@@ -1,6 +1,7 @@
 """Starts and stops ringkv and its peers, each on a free port with a directory of its own."""
 
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -34,14 +35,19 @@ def free_port():
 
 
 class Server:
-    """A context manager for a running server. Without `bind`, it keeps its default addresses."""
+    """A context manager for a running server. Without `bind`, it keeps its default addresses.
+    Its directory starts as a copy of `files`.
+    """
 
-    def __init__(self, name, command, bind="127.0.0.1"):
+    def __init__(self, name, command, bind="127.0.0.1", files=None):
         self.name = name
+        self.files = files
         self.command = [*command, "--save", "", *(["--bind", bind] if bind else [])]
 
     def __enter__(self):
         self.directory = tempfile.TemporaryDirectory(prefix="ringkv-interop-")
+        if self.files:
+            shutil.copytree(self.files, self.directory.name, dirs_exist_ok=True)
         self.log_path = Path(self.directory.name) / "log"
         self.port = free_port()
         with self.log_path.open("wb") as log:

@@ -16,6 +16,7 @@ mod keys;
 mod lists;
 mod memory;
 mod pause;
+mod persistence;
 mod process;
 mod protocol;
 mod pubsub;

@@ -1,11 +1,9 @@
 //! The process: how it starts, refuses to start, sleeps and ends.
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::thread;
 
 use ringkv::sys::cpus::Cpus;
 use rustix::process::Signal;
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::harness::{SETUPS, Server, each_setup, each_setup_with, eventually, noise};
 
@@ -67,18 +65,7 @@ fn a_server_starts_on_the_port_of_one_that_was_just_killed() {
 /// Runs `test` on a thread whose children get `errno` from io_uring, as in a default container.
 fn with_io_uring_denied(errno: i32, test: impl FnOnce() + Send + 'static) {
     let calls = [libc::SYS_io_uring_setup, libc::SYS_io_uring_enter, libc::SYS_io_uring_register];
-    let filter = SeccompFilter::new(
-        calls.into_iter().map(|call| (call, Vec::new())).collect(),
-        SeccompAction::Allow,
-        SeccompAction::Errno(errno as u32),
-        std::env::consts::ARCH.try_into().unwrap(),
-    );
-    let program = BpfProgram::try_from(filter.unwrap()).unwrap();
-    let filtered = thread::spawn(move || {
-        seccompiler::apply_filter(&program).unwrap();
-        test();
-    });
-    filtered.join().unwrap();
+    crate::harness::with_calls_failing(&calls, errno, test);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod authority;
 mod bytes;
 mod client;
 mod procfs;
+mod seccomp;
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use authority::Authority;
 pub use bytes::{bulk, noise};
 pub use client::Client;
+pub use seccomp::with_calls_failing;
 use tempfile::TempDir;
 
 /// Long enough that only a fault, never a busy machine, runs into it.
