@@ -21,6 +21,8 @@ pub mod keyspace;
 
 pub mod persist;
 
+pub mod replication;
+
 pub mod engine;
 
 pub mod script;

@@ -34,7 +34,7 @@ fn read_file(mut file: &[u8], config: &Config) {
         databases: &loaded.databases,
         libraries: loaded.libraries.sources(),
         aux: &[],
-        compress: true,
+        compress: true, valkey: false
     };
     rdb::write(&mut copy, &snapshot).unwrap();
     assert_eq!(rdb::read(&mut &copy[..], &options).unwrap().keys, loaded.keys);

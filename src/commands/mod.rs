@@ -10,6 +10,7 @@ mod keys;
 mod lists;
 mod pop;
 mod pubsub;
+mod replication;
 mod sampling;
 mod scan;
 mod scripting;
@@ -42,6 +43,8 @@ pub const FAMILIES: &[Family] = &[
     scripting::FAMILY,
     connection::FAMILY,
     server::FAMILY,
+    replication::FAMILY,
+    replication::WAITING,
 ];
 
 /// What nearly every command needs.

@@ -122,6 +122,8 @@ const SPUBLISH: Command = Command::new("spublish", 3, |cx, args| publish(cx, arg
 fn publish(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     let receivers =
         cx.server.pubsub.publish(&mut cx.server.clients, topic, args.get(1), args.blob(2));
+    let command = cx.command_name();
+    cx.server.feed.publish(command, args.get(1), args.blob(2));
     cx.reply.count(receivers);
     Ok(())
 }

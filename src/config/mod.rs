@@ -15,6 +15,7 @@ mod format;
 mod persistence;
 mod process;
 mod renames;
+mod replication;
 mod rewrite;
 mod runtime;
 mod setting;
@@ -34,6 +35,7 @@ pub use eviction::{ClientsLimit, EvictionPolicy, Victim};
 pub use persistence::{AppendFsync, SavePoint};
 pub use process::{ShutdownOptions, Supervision};
 pub use renames::Rename;
+pub use replication::{Address, Replication};
 pub use rewrite::RewriteError;
 pub use runtime::SetError;
 pub use tls::{ClientCertificates, Tls};
@@ -145,6 +147,8 @@ pub struct Config {
     pub auto_aof_rewrite_percentage: u32,
     #[default(64 * MIB)]
     pub auto_aof_rewrite_min_size: usize,
+
+    pub replication: Replication,
 
     /// Zero is no limit.
     pub maxmemory: usize,

@@ -27,6 +27,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Process and log", process::settings()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
+        ("Replication", super::replication::settings()),
         ("Memory", eviction::settings()),
         ("Not supported", compatibility::fixed()),
         ("Accepted for compatibility", compatibility::ignored()),

@@ -1,6 +1,7 @@
 //! The types of the settings that are more than a number or a string, and their spellings.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::time::{Duration, Instant};
 
 use super::MIB;
 use super::format::{Format, INT_MAX, Parsed, one_of, read_integer, read_memory};
@@ -125,6 +126,15 @@ pub struct OutputLimit {
 }
 
 impl OutputLimit {
+    /// Whether `unsent` bytes are too many. It keeps in `since` when they passed the soft limit.
+    #[inline]
+    pub fn is_passed(self, unsent: usize, since: &mut Option<Instant>) -> bool {
+        let reached = |limit: usize| limit > 0 && unsent >= limit;
+        *since = reached(self.soft).then(|| since.unwrap_or_else(Instant::now));
+        let grace = Duration::from_secs(self.soft_seconds.into());
+        reached(self.hard) || since.is_some_and(|since| since.elapsed() > grace)
+    }
+
     fn parse(hard: &str, soft: &str, soft_seconds: &str) -> Option<Self> {
         Some(Self {
             hard: read_memory(hard.as_bytes())?,

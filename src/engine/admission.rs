@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::client::Origin;
 use super::memory_limit::{OUT_OF_MEMORY, Room};
+use super::replication::STALE;
 use super::{Args, Call, Error, Registered, Result, flags};
 
 const NOT_IN_MULTI: Error = Error::fixed("ERR Command not allowed inside a transaction");
@@ -40,8 +41,8 @@ impl Call<'_> {
             return Err(Error::wrong_arity(&command.full_name));
         }
         if client.origin == Origin::Replay {
-            let belongs =
-                spec.has(flags::WRITE) || matches!(spec.name, "select" | "multi" | "exec" | "ping");
+            let belongs = spec.has(flags::WRITE | flags::MAY_REPLICATE)
+                || matches!(spec.name, "select" | "multi" | "exec" | "ping");
             return if belongs { Ok(Verdict::Now) } else { Err(NOT_A_WRITE) };
         }
         if spec.has(flags::PROTECTED) && !config.enable_debug_command.allows(client.peer.is_local())
@@ -65,8 +66,7 @@ impl Call<'_> {
             has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
         let limited = grows
             && config.maxmemory > 0
-            && !self.server.pause.is_on()
-            && self.server.loading.is_none()
+            && self.server.may_evict()
             && self.server.long_run.is_none();
         let room = if limited { self.server.make_room(self.db) } else { Room::Enough };
         if room == Room::None {
@@ -77,12 +77,20 @@ impl Call<'_> {
         {
             return Err(refusal);
         }
+        if let Some(refusal) =
+            self.server.replication.refusal.as_ref().filter(|_| has & flags::WRITE != 0)
+        {
+            return Err(refusal.clone());
+        }
         if self.is_subscriber_only() && !spec.has(flags::WHILE_SUBSCRIBED) {
             return Err(Error::new(format!(
                 "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / \
                  RESET are allowed in this context",
                 command.full_name
             )));
+        }
+        if self.server.replication.is_stale && lacks & flags::STALE != 0 {
+            return Err(STALE);
         }
         if lacks & flags::LOADING != 0 && self.server.loading.is_some() {
             return Err(Error::LOADING);

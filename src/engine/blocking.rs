@@ -19,6 +19,8 @@ use crate::types::Kind;
 pub struct Timeout(Option<Duration>);
 
 impl Timeout {
+    pub const NEVER: Self = Self(None);
+
     const NOT_FLOAT: Error = Error::fixed("ERR timeout is not a float or out of range");
     const NOT_INTEGER: Error = Error::fixed("ERR timeout is not an integer or out of range");
     const NEGATIVE: Error = Error::fixed("ERR timeout is negative");

@@ -50,10 +50,9 @@ impl Call<'_> {
             }
             Ok((command, _)) => self.run(command, args),
         }
-        if self.server.feed.active
-            && let Some(offset) = self.server.feed.end_unit()
-        {
-            self.client.awaited_offset = offset;
+        if self.server.feed.active && self.server.feed.end_unit() {
+            self.client.awaited_offset = self.server.feed.log.offset();
+            self.client.replicated_offset = self.server.feed.replicas.offset();
         }
         if !self.waiting {
             self.client.finish_reply(self.reply, start);
@@ -199,7 +198,7 @@ impl Call<'_> {
 
     /// Call after the client gains its first subscription or loses its last.
     pub fn update_output_limit(&mut self) {
-        let limit = self.client.output_limit(&self.server.config.client_output_buffer_limit);
+        let limit = self.client.output_limit(&self.server.config);
         self.server.clients.send(self.client.conn, Outbound::Limit(limit));
     }
 

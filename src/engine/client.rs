@@ -9,7 +9,8 @@ use super::flags::Flags;
 use super::nested::InScript;
 use super::pubsub::Subscriptions;
 use super::queue::RequestQueue;
-use crate::config::{OutputLimit, OutputLimits};
+use super::replication::Introduction;
+use crate::config::{Config, OutputLimit};
 use crate::link::{CommandId, ConnId, Peer};
 use crate::resp::{Cursor, ParseError, Writer};
 use crate::sys::clock::UnixMillis;
@@ -41,10 +42,14 @@ pub struct Client {
     pub subscriptions: Subscriptions,
     /// Set while its commands come from a script.
     pub script: Option<InScript>,
+    pub introduction: Option<Box<Introduction>>,
+    pub is_replica: bool,
     /// Set by a command to close the connection after its reply.
     pub quitting: bool,
     /// Its replies wait until the stream of writes is stored up to here.
     pub(super) awaited_offset: u64,
+    /// Where its last write ends in the replicas' stream.
+    pub(super) replicated_offset: u64,
     /// Its first parked request cannot be admitted yet.
     pub(super) postponed: bool,
     pub wait: Option<Box<Wait>>,
@@ -104,6 +109,9 @@ impl Client {
             id,
             origin: Origin::Network,
             awaited_offset: 0,
+            replicated_offset: 0,
+            introduction: None,
+            is_replica: false,
             conn,
             peer,
             db: 0,
@@ -132,14 +140,6 @@ impl Client {
         }
     }
 
-    /// A client with no connection, which is in no table.
-    pub(super) fn replayer() -> Self {
-        let conn = ConnId { core: u16::MAX, slot: 0, generation: 0 };
-        let peer =
-            Peer { addresses: None, fd: -1, input: Default::default(), output: Default::default() };
-        Self { origin: Origin::Replay, ..Self::new(0, conn, Arc::new(peer), UnixMillis::now()) }
-    }
-
     pub fn is_blocked(&self) -> bool {
         self.wait.is_some()
     }
@@ -166,7 +166,12 @@ impl Client {
         reply.rope.truncate(start);
     }
 
-    pub(super) fn output_limit(&self, limits: &OutputLimits) -> OutputLimit {
-        if self.subscriptions.is_empty() { limits.normal } else { limits.pubsub }
+    pub(super) fn output_limit(&self, config: &Config) -> OutputLimit {
+        let limits = &config.client_output_buffer_limit;
+        match self.subscriptions.is_empty() {
+            _ if self.is_replica => config.replica_output_limit(),
+            true => limits.normal,
+            false => limits.pubsub,
+        }
     }
 }

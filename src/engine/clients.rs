@@ -77,7 +77,8 @@ impl Clients {
 
     #[inline]
     pub fn get(&self, conn: ConnId) -> Option<&Session> {
-        let session = self.sessions[usize::from(conn.core)].get(conn.slot as usize)?.as_deref()?;
+        let session =
+            self.sessions.get(usize::from(conn.core))?.get(conn.slot as usize)?.as_deref()?;
         (session.client.conn == conn).then_some(session)
     }
 
@@ -111,7 +112,7 @@ impl Clients {
     /// The client's place in the table, with its buffer ready to be written to.
     #[inline]
     fn place(&mut self, conn: ConnId) -> Option<&mut Option<Box<Session>>> {
-        let place = self.sessions[usize::from(conn.core)].get_mut(conn.slot as usize)?;
+        let place = self.sessions.get_mut(usize::from(conn.core))?.get_mut(conn.slot as usize)?;
         let session = place.as_mut().filter(|session| session.client.conn == conn)?;
         if !std::mem::replace(&mut session.listed, true) {
             session.reply.rope = self.ropes.take().unwrap_or_default();

@@ -14,6 +14,8 @@ use crate::types::{Entry, Key};
 
 /// The parked requests one client may run before others get their turn.
 const PARKED_PER_TURN: usize = PREFETCH_WINDOW;
+/// The unread replies that a client may have before it has authenticated.
+const STRANGER_OUTPUT: usize = 256 * 1024;
 
 const TOO_MANY_CLIENTS: Error = Error::fixed("ERR max number of clients reached");
 const DENIED: Error = Error::fixed(
@@ -193,6 +195,9 @@ impl Dispatch<'_> {
             }
         }
         let client = &session.client;
+        if !client.authenticated && self.is_stranger_with_much_unread(&session) {
+            return self.server.disconnect(*session, Outbound::Abort);
+        }
         let holds_input = client.transaction.open || !client.parked.is_empty();
         if holds_input && client.input_size() > self.server.config.client_query_buffer_limit {
             tracing::warn!(
@@ -220,6 +225,12 @@ impl Dispatch<'_> {
         let client = self.server.clients.get(conn).map(|session| &session.client);
         client
             .is_some_and(|client| client.parked.is_empty() && !self.server.is_authenticated(client))
+    }
+
+    #[cold]
+    fn is_stranger_with_much_unread(&self, Session { client, reply, .. }: &Session) -> bool {
+        let unread = client.peer.output.get() + reply.rope.len();
+        unread > STRANGER_OUTPUT && !self.server.is_authenticated(client)
     }
 
     fn end_input(&mut self, conn: ConnId, ending: Ending) {

@@ -4,19 +4,19 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Client, Facts, Registry, Server, Wiring};
+use super::replay::Replayer;
+use super::{Facts, Registry, Server, Wiring};
 use crate::config::Config;
 use crate::keyspace::{Keyspace, Reaper};
 use crate::link::Bell;
 use crate::net::{Backend, Identities};
 use crate::persist::load::Piece;
-use crate::resp::Writer;
 use crate::sys::cpus;
 
 pub struct DryRun {
     pub keyspace: Keyspace,
     server: Server,
-    replayer: (Client, Writer),
+    replayer: Box<Replayer>,
 }
 
 impl DryRun {
@@ -44,7 +44,7 @@ impl DryRun {
         Ok(Self {
             keyspace: Keyspace::new(&config, reaper),
             server: Server::new(config, tls, facts, commands, wiring)?,
-            replayer: (Client::replayer(), Writer::default()),
+            replayer: Replayer::of_files(),
         })
     }
 

@@ -24,17 +24,43 @@ impl Server {
         self.persistence.log.as_ref().filter(|_| self.config.appendonly)
     }
 
-    /// Call after the log has been opened or closed.
+    /// Call after the log has been opened or closed, or the history replaced, or the role changed.
     pub(super) fn connect_feed(&mut self, keyspace: &mut Keyspace) {
-        self.feed.active = self.fed_log().is_some();
-        self.feed.reselect();
+        self.hand_over_writes();
+        self.feed.log.open = self.fed_log().is_some();
+        self.feed.replicas.open = self.replication.records_writes();
+        self.feed.replicas.drained = self.replication.history.offset;
+        self.feed.log.reselect();
+        self.feed.replicas.reselect();
+        self.feed.active = self.feed.log.open || self.feed.replicas.open;
         keyspace.ledger.records_removals = self.feed.active;
     }
 
-    fn hand_over_writes(&mut self) {
+    /// Passes the writes that have ended to the log and to replicas. Call it before a snapshot.
+    pub fn hand_over_writes(&mut self) {
         let log = self.persistence.log.as_mut().filter(|_| self.config.appendonly);
         self.feed
+            .log
             .drain(|commands, offset| log.into_iter().for_each(|log| log.append(commands, offset)));
+        self.hand_over_to_replicas();
+    }
+
+    /// How far the log's stream is on the disk, if there is a log.
+    pub(super) fn synced_offset(&self) -> Option<u64> {
+        self.fed_log().filter(|log| log.live && log.doubt.is_none()).map(|log| log.synced)
+    }
+
+    /// Begins the log afresh, as all data has been replaced. Until it has its base, the files of
+    /// the old data stay.
+    pub(super) fn restart_log(&mut self) {
+        self.hand_over_writes();
+        if self.config.appendonly
+            && let Err(error) = self.persistence.begin_log(&self.config, self.feed.offset())
+        {
+            tracing::warn!("Turning appendonly off, as a new log cannot be begun: {error}");
+            self.config.appendonly = false;
+        }
+        self.wake_persistence = true;
     }
 
     /// Passes writes to the log, and to the network cores all output that need not wait for it.
@@ -43,6 +69,7 @@ impl Server {
         self.hand_over_writes();
         if self.has_log_news() {
             self.persistence.read_news(&self.config);
+            self.log_has_advanced();
         }
         let gate = self.fed_log().map_or(Gate::OPEN, |log| Gate {
             stored: log.stored,
@@ -61,12 +88,17 @@ impl Server {
         self.fed_log().is_some_and(|log| log.backlog() > MAX_BACKLOG && log.failure.is_none())
     }
 
+    pub(super) fn is_log_full(&self) -> bool {
+        self.fed_log().is_some_and(|log| log.backlog() > MAX_BACKLOG)
+    }
+
     /// Starts and collects children. Call it between requests.
     pub(super) fn advance_persistence(&mut self, keyspace: &Keyspace) {
         self.hand_over_writes();
         if self.persistence.advance(keyspace, &self.config) {
-            self.feed.reselect();
+            self.feed.log.reselect();
         }
+        self.log_has_advanced();
     }
 
     #[inline]
@@ -105,12 +137,17 @@ impl Server {
 
     /// Stops the server if its data can be put on disk, or with `force`. `save` overrides whether
     /// to take a snapshot. Returns whether it is stopping.
-    pub fn shut_down(&mut self, keyspace: &Keyspace, save: Option<bool>, force: bool) -> bool {
+    pub(super) fn shut_down(
+        &mut self,
+        keyspace: &Keyspace,
+        save: Option<bool>,
+        force: bool,
+    ) -> bool {
         // Data that is only partly loaded must not replace the file it came from.
         let save = save.unwrap_or(!self.config.save.is_empty()) && !self.is_reading_files();
         self.hand_over_writes();
         let safe = self.persistence.prepare_to_exit(keyspace, &self.config, save).is_ok();
-        self.feed.reselect();
+        self.feed.log.reselect();
         self.shutting_down = safe || force;
         if !self.shutting_down {
             tracing::warn!(

@@ -4,9 +4,13 @@
 //! because its effect depends on the clock, on chance or on floating point. What expiry removes is
 //! recorded as a deletion, since nothing expires during a replay. All that one request brings about
 //! is wrapped in MULTI and EXEC, so that it is replayed whole or not at all.
+//!
+//! The log and the replicas each have a stream, as they begin at different times and only replicas
+//! are told of what is published.
 
 use crate::keyspace::Ledger;
 use crate::resp::{Argv, Rope, Writer};
+use crate::text::Blob;
 
 /// What the current request has brought about so far.
 #[derive(Default)]
@@ -18,6 +22,8 @@ pub(super) struct Unit {
     /// The database that the first runs in, and the one selected after the last.
     first_db: usize,
     last_db: usize,
+    /// Commands for replicas alone.
+    messages: Writer,
 }
 
 fn select(out: &mut Writer, db: usize) {
@@ -38,14 +44,69 @@ impl Unit {
 }
 
 #[derive(Default)]
-pub struct Feed {
-    /// While nothing reads the stream, nothing is recorded.
-    pub(super) active: bool,
+pub(super) struct Stream {
+    pub open: bool,
     pending: Writer,
     /// The length of the stream before `pending`.
-    drained: u64,
+    pub drained: u64,
     /// The database that the stream has selected.
-    db: Option<usize>,
+    pub db: Option<usize>,
+}
+
+impl Stream {
+    /// The length of the stream so far.
+    #[inline]
+    pub fn offset(&self) -> u64 {
+        self.drained + self.pending.rope.len() as u64
+    }
+
+    #[inline]
+    fn add(&mut self, unit: &Unit) {
+        if !self.open {
+            return;
+        }
+        if self.db.replace(unit.last_db) != Some(unit.first_db) {
+            select(&mut self.pending, unit.first_db);
+        }
+        let is_transaction = unit.commands > 1 && unit.has_write;
+        if is_transaction {
+            self.pending.bulks(["MULTI"].iter());
+        }
+        self.pending.rope.append(&unit.out.rope);
+        if is_transaction {
+            self.pending.bulks(["EXEC"].iter());
+        }
+    }
+
+    /// Adds a command that changes no data.
+    pub fn add_aside(&mut self, words: &[&str]) {
+        if self.open {
+            self.pending.bulks(words.iter());
+        }
+    }
+
+    /// Passes on the units that have ended, with the offset at which they end.
+    #[inline]
+    pub fn drain(&mut self, take: impl FnOnce(&mut Rope, u64)) {
+        if !self.pending.rope.is_empty() {
+            self.drained = self.offset();
+            take(&mut self.pending.rope, self.drained);
+            self.pending.rope.recycle();
+        }
+    }
+
+    /// For a reader that starts here, and so does not know which database is selected.
+    pub fn reselect(&mut self) {
+        self.db = None;
+    }
+}
+
+#[derive(Default)]
+pub struct Feed {
+    /// While no stream is open, nothing is recorded.
+    pub(super) active: bool,
+    pub(super) log: Stream,
+    pub(super) replicas: Stream,
     unit: Unit,
     /// What the running command has supplied, and the number of commands in that.
     substitute: (Writer, usize),
@@ -74,10 +135,28 @@ impl Feed {
         self.active
     }
 
-    /// The length of the stream so far.
+    /// The length of the log's stream so far.
     #[inline]
     pub fn offset(&self) -> u64 {
-        self.drained + self.pending.rope.len() as u64
+        self.log.offset()
+    }
+
+    /// Records a message for replicas to pass to their own subscribers. It follows the writes of
+    /// its request.
+    #[inline]
+    pub fn publish(&mut self, command: &str, channel: &[u8], message: Blob<'_>) {
+        if self.active && self.replicas.open {
+            let out = &mut self.unit.messages;
+            out.array(3);
+            out.bulk(command);
+            out.bulk(channel);
+            out.blob(message);
+        }
+    }
+
+    /// Whether the data is ahead of the streams, as it is inside a transaction.
+    pub(super) fn is_amid_writes(&self) -> bool {
+        self.unit.commands > 0
     }
 
     /// Records what the keyspace has removed of its own accord.
@@ -116,25 +195,22 @@ impl Feed {
         self.substitute.0.rope.recycle();
     }
 
-    /// Ends what one request has brought about. If that includes a write of its own, returns the
-    /// offset that must be stored before it is acknowledged.
-    pub(super) fn end_unit(&mut self) -> Option<u64> {
-        let (commands, has_write) =
-            (std::mem::take(&mut self.unit.commands), std::mem::take(&mut self.unit.has_write));
-        if commands == 0 {
-            return None;
+    /// Ends what one request has brought about. Returns whether that includes a write or a message
+    /// of its own.
+    pub(super) fn end_unit(&mut self) -> bool {
+        let Self { unit, log, replicas, .. } = self;
+        if unit.commands > 0 {
+            log.add(unit);
+            replicas.add(unit);
+            unit.commands = 0;
+            unit.out.rope.recycle();
         }
-        if self.db.replace(self.unit.last_db) != Some(self.unit.first_db) {
-            select(&mut self.pending, self.unit.first_db);
+        let has_messages = !unit.messages.rope.is_empty();
+        if has_messages {
+            replicas.pending.rope.append(&unit.messages.rope);
+            unit.messages.rope.recycle();
         }
-        let is_transaction = commands > 1 && has_write;
-        if is_transaction {
-            self.pending.bulks(["MULTI"].iter());
-            self.unit.out.bulks(["EXEC"].iter());
-        }
-        self.pending.rope.append(&self.unit.out.rope);
-        self.unit.out.rope.recycle();
-        has_write.then(|| self.offset())
+        std::mem::take(&mut unit.has_write) || has_messages
     }
 
     /// Sets a script's writes aside while other clients have a turn.
@@ -144,19 +220,5 @@ impl Feed {
 
     pub(super) fn resume_unit(&mut self, unit: Unit) {
         self.unit = unit;
-    }
-
-    /// Passes on the units that have ended, with the offset at which it ends.
-    pub(super) fn drain(&mut self, take: impl FnOnce(&mut Rope, u64)) {
-        if !self.pending.rope.is_empty() {
-            self.drained = self.offset();
-            take(&mut self.pending.rope, self.drained);
-            self.pending.rope.recycle();
-        }
-    }
-
-    /// For a reader that starts here, and so does not know which database is selected.
-    pub(super) fn reselect(&mut self) {
-        self.db = None;
     }
 }

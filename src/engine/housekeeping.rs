@@ -11,6 +11,8 @@ use crate::sys::memory::slab;
 const SLICE: Duration = Duration::from_micros(100);
 /// Deadlines that lie closer together than this are handled in one sweep.
 const SHORTEST_EXPIRY_PAUSE: Duration = Duration::from_millis(10);
+/// A writable replica removes what has been due for this long.
+const LEFT_TO_PRIMARY_MILLIS: i64 = 60_000;
 const CHILD_POLL: Duration = Duration::from_millis(10);
 const RETRY_POSTPONED: Duration = Duration::from_millis(2);
 const CLIENTS_PER_TICK: usize = 1024;
@@ -41,7 +43,8 @@ impl Housekeeping {
 
     fn next_due(&self, server: &Server) -> Instant {
         let next = self.next_tick.min(self.next_expiry).min(self.next_persistence);
-        let next = next.min(self.next_defrag).min(self.next_client_round);
+        let next =
+            next.min(self.next_defrag).min(self.next_client_round).min(server.replication.next_due);
         let next = if server.postponed.is_empty() { next } else { next.min(self.next_retry) };
         let next = server.pause.deadline().map_or(next, |deadline| next.min(deadline));
         server.blocking.first_deadline().map_or(next, |(deadline, _)| next.min(deadline))
@@ -100,6 +103,9 @@ impl Housekeeping {
         }
         // A fork's pause is reported on its own.
         server.stats.longest_slice = server.stats.longest_slice.max(now.elapsed());
+        if now >= server.replication.next_due {
+            server.advance_replication(keyspace, now);
+        }
         if now >= self.next_persistence {
             if !server.is_reading_files() {
                 server.advance_persistence(keyspace);
@@ -125,7 +131,8 @@ impl Housekeeping {
             if std::mem::replace(&mut client.buffered, buffered) != buffered {
                 client.last_active = now;
             }
-            let waits = !client.parked.is_empty() || !client.subscriptions.is_empty();
+            let waits =
+                client.is_replica || !client.parked.is_empty() || !client.subscriptions.is_empty();
             let idle = !waits && now.since(client.last_active) > timeout;
             server.clients.put_back(session);
             if idle {
@@ -141,7 +148,15 @@ fn expire(keyspace: &mut Keyspace, server: &mut Server) -> Duration {
         return Duration::MAX;
     }
     server.listen_to(keyspace);
-    let finished = keyspace.expire_due(SLICE * server.config.active_expire_effort);
+    let (now, slice) = (keyspace.now(), SLICE * server.config.active_expire_effort);
+    // Nobody else will remove the keys that were written to a replica itself.
+    if server.is_writable_replica() && !server.pause.is_on() {
+        keyspace.keep_due(false);
+        keyspace.restore_time(UnixMillis(now.0 - LEFT_TO_PRIMARY_MILLIS), now);
+    }
+    let finished = keyspace.expire_due(slice);
+    keyspace.restore_time(now, now);
+    server.update_expiry(keyspace);
     server.settle(keyspace);
     server.feed.end_unit();
     if !finished {

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Call, Client, Server, prefetch};
+use super::Server;
+use super::replay::{Failure, Replayer};
 use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::link::{Bell, Mailbox, Request, mailbox};
+use crate::persist::Position;
 use crate::persist::aof::Fault;
 use crate::persist::load::{Commands, Piece, Source, TornTail};
-use crate::resp::{Cursor, Writer};
 use crate::sys::cpus;
 use crate::sys::daemon::{self, Phase};
 
@@ -33,7 +34,9 @@ pub struct Loading {
     /// `None` once it has been read, while a new log gets its base.
     source: Option<Source>,
     news: Mailbox<News>,
-    replayer: Option<Box<(Client, Writer)>>,
+    replayer: Option<Box<Replayer>>,
+    /// Where the snapshot stands in a replication stream.
+    position: Option<Position>,
 }
 
 impl Loading {
@@ -64,6 +67,7 @@ impl Loading {
             source,
             news,
             replayer: None,
+            position: None,
         })
     }
 
@@ -94,13 +98,13 @@ impl Server {
         }
         match loading.news.take() {
             Some(News::Piece(Piece::Snapshot(loaded))) => {
+                if let Some(Source::Snapshot(_)) = loading.source {
+                    loading.position = Position::from_aux(&loaded.aux, self.config.databases);
+                }
                 keyspace.replace_all(loaded.databases, loaded.libraries)
             }
             Some(News::Piece(Piece::Commands(commands))) => {
-                let mut replayer = loading
-                    .replayer
-                    .take()
-                    .unwrap_or_else(|| Box::new((Client::replayer(), Writer::default())));
+                let mut replayer = loading.replayer.take().unwrap_or_else(Replayer::of_files);
                 self.replay(keyspace, &mut replayer, &commands)?;
                 self.loading.as_mut().expect("no command ends loading").replayer = Some(replayer);
             }
@@ -116,30 +120,19 @@ impl Server {
     pub(super) fn replay(
         &mut self,
         keyspace: &mut Keyspace,
-        (client, reply): &mut (Client, Writer),
+        replayer: &mut Replayer,
         commands: &Commands,
     ) -> io::Result<()> {
         let resolve = |(args, _): &(std::ops::Range<usize>, u64)| {
             Request::resolve(&commands.args, args.clone(), &self.commands.directory)
         };
         let requests: Vec<_> = commands.list.iter().map(resolve).collect();
-        prefetch(keyspace, std::iter::once((client.db, &requests[..])));
-        self.read_clock(keyspace);
-        keyspace.suspend_expiry();
-        for (request, (_, offset)) in requests.iter().zip(&commands.list) {
-            let errors = self.stats.error_replies;
-            reply.rope.clear();
-            Call { db: keyspace, reply, client, server: self, nested: true, waiting: false }
-                .handle(&commands.args, request);
-            if self.stats.error_replies > errors {
-                let text = reply.rope.slice_at(Cursor::default()).trim_ascii_end();
-                let text = text[..text.len().min(300)].escape_ascii();
-                let reason = format!("the write there fails: {text}");
-                return Err(Fault::at(&commands.file, *offset, reason).into());
-            }
-        }
-        self.read_clock(keyspace);
-        Ok(())
+        replayer.run(keyspace, self, &commands.args, &requests).map_err(
+            |Failure { index, error }| {
+                let reason = format!("the write there fails: {error}");
+                Fault::at(&commands.file, commands.list[index].1, reason).into()
+            },
+        )
     }
 
     fn finish_reading(
@@ -179,7 +172,11 @@ impl Server {
         keyspace.ledger.stats = Default::default();
         self.reset_stats();
         self.persistence.loaded(source, keyspace, &self.config)?;
+        if let Some(position) = self.loading.as_ref().and_then(|loading| loading.position) {
+            self.resume_history(position);
+        }
         self.connect_feed(keyspace);
+        self.review_replication(keyspace);
         self.wake_persistence = true;
         Ok(())
     }

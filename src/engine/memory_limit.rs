@@ -29,9 +29,11 @@ pub enum Room {
 
 impl Server {
     /// Memory that is in use but does not count towards the limit: evicting for it would be in vain,
-    /// or, for the log, would only add to it.
+    /// or, for the log and for replicas, would only add to it.
     pub fn uncounted_memory(&self, keyspace: &Keyspace) -> usize {
-        keyspace.ledger.reaper.pending_bytes() + self.log_backlog()
+        keyspace.ledger.reaper.pending_bytes()
+            + self.log_backlog()
+            + self.replication.excess_memory()
     }
 
     /// The bytes of writes that are on their way to the append-only file.
@@ -78,11 +80,16 @@ impl Server {
         }
     }
 
+    /// Whether the limit is this server's to keep at present.
+    #[inline]
+    pub(super) fn may_evict(&self) -> bool {
+        self.loading.is_none() && !self.pause.is_on() && !self.replication.leaves_eviction
+    }
+
     /// Whether there is eviction to do between batches.
     pub(super) fn must_evict(&self, keyspace: &Keyspace) -> bool {
         self.config.maxmemory > 0
-            && self.loading.is_none()
-            && !self.pause.is_on()
+            && self.may_evict()
             && self.counted_memory(keyspace) > self.config.maxmemory
             && keyspace.can_evict(self.config.maxmemory_policy)
     }

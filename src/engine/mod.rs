@@ -33,6 +33,8 @@ mod queue;
 mod reconfigure;
 mod registry;
 mod renames;
+mod replay;
+pub mod replication;
 mod server;
 mod stats;
 mod watches;

@@ -14,6 +14,11 @@ const WRONG_ARITY: Error =
 const NOT_IN_SCRIPT: Error = Error::fixed("ERR This Redis command is not allowed from script");
 const READ_ONLY_SCRIPT: Error =
     Error::fixed("ERR Write commands are not allowed from read-only scripts.");
+const STALE_IN_SCRIPT: Error = Error::fixed("ERR Can not execute the command on a stale replica");
+const STALE_SCRIPT: Error = Error::fixed(
+    "MASTERDOWN Link with MASTER is down, replica-serve-stale-data is set to 'no' and \
+     'allow-stale' flag is not set on the script.",
+);
 const MAY_WRITE: Error =
     Error::fixed("ERR Can not execute a script with write flag using *_ro command.");
 
@@ -68,6 +73,11 @@ impl Call<'_> {
         declared: Option<ScriptFlags>,
         read_only: bool,
     ) -> Result<ScriptRights> {
+        if self.server.replication.is_stale
+            && !declared.is_some_and(|it| it.contains(ScriptFlags::ALLOW_STALE))
+        {
+            return Err(if declared.is_some() { STALE_SCRIPT } else { super::replication::STALE });
+        }
         let mut rights = ScriptRights { read_only, ..ScriptRights::default() };
         match declared {
             None => rights.out_of_memory = self.is_out_of_memory(),
@@ -108,6 +118,9 @@ impl Call<'_> {
         if spec.has(flags::NO_SCRIPT) {
             return Err(NOT_IN_SCRIPT);
         }
+        if self.server.replication.is_stale && !spec.has(flags::STALE) {
+            return Err(STALE_IN_SCRIPT);
+        }
         self.check_script_access(command, args)?;
         if rights.read_only && spec.has(flags::WRITE | flags::MAY_REPLICATE) {
             return Err(READ_ONLY_SCRIPT);
@@ -124,7 +137,9 @@ impl Call<'_> {
     /// Fails if the server takes no writes at present.
     #[inline]
     pub fn may_write(&self) -> Result<()> {
-        self.server.write_refusal().map_or(Ok(()), Err)
+        let refusal =
+            self.server.write_refusal().or_else(|| self.server.replication.refusal.clone());
+        refusal.filter(|_| !self.is_replay()).map_or(Ok(()), Err)
     }
 
     /// Runs a command for a script, or refuses it. Either way there is one reply.
@@ -188,6 +203,7 @@ impl Call<'_> {
     pub fn is_out_of_memory(&self) -> bool {
         let config = &self.server.config;
         config.maxmemory > 0
+            && self.server.may_evict()
             && self.server.counted_memory(self.db) > config.maxmemory
             && !self.db.can_evict(config.maxmemory_policy)
     }

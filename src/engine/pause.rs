@@ -91,7 +91,7 @@ impl Server {
 
     /// Tells the keyspace whether it may remove what is due. Call it when a reason has changed.
     pub(super) fn update_expiry(&self, keyspace: &mut Keyspace) {
-        keyspace.keep_due(self.pause.is_on());
+        keyspace.keep_due(self.pause.is_on() || self.replication.is_replica());
     }
 
     /// Call before housekeeping touches the keyspace.
@@ -112,7 +112,7 @@ impl Call<'_> {
         // Not sooner, so that a transaction that starts a pause runs to its end as usual.
         self.server.update_expiry(self.db);
         let pause = &mut self.server.pause;
-        let covered = pause.scope == Some(PauseScope::All)
+        let covered = pause.scope == Some(PauseScope::All) && !self.client.is_replica
             || flags & (flags::WRITE | flags::MAY_REPLICATE) != 0;
         if covered {
             pause.tickets += 1;

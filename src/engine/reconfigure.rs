@@ -29,6 +29,7 @@ impl Call<'_> {
         if self.server.config.appendonly != old.appendonly {
             self.server.connect_feed(self.db);
         }
+        self.server.review_replication(self.db);
         self.db.configure(&self.server.config);
         self.server.client_memory.raise_alarm();
         if (self.server.config.maxmemory, self.server.config.maxmemory_policy)
@@ -40,11 +41,12 @@ impl Call<'_> {
         let Server { config, clients, tls, .. } = self.server;
         super::log::set_level(config.loglevel);
         clients.configure(net_settings(config, tls));
-        if config.client_output_buffer_limit != old.client_output_buffer_limit {
-            let limits = &config.client_output_buffer_limit;
+        if config.client_output_buffer_limit != old.client_output_buffer_limit
+            || config.replication.backlog_size != old.replication.backlog_size
+        {
             let others = clients
                 .others()
-                .map(|Session { client, .. }| (client.conn, client.output_limit(limits)));
+                .map(|Session { client, .. }| (client.conn, client.output_limit(config)));
             for (conn, limit) in others.collect::<Vec<_>>() {
                 clients.send(conn, Outbound::Limit(limit));
             }

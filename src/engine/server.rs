@@ -16,6 +16,8 @@ use super::defrag::Defrag;
 use super::inbox::Inbox;
 use super::pause::Pause;
 use super::pubsub::PubSub;
+use super::replay::Replayer;
+use super::replication::Replication;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
 use super::{Call, Error, Feed, Loading, LongRun, Registry};
@@ -70,6 +72,7 @@ pub struct Server {
     pub pause: Pause,
     pub feed: Feed,
     pub persistence: Persistence,
+    pub replication: Replication,
     pub loading: Option<Loading>,
     /// A child may be due, so do not wait for the next tick to look.
     pub wake_persistence: bool,
@@ -126,6 +129,7 @@ impl Server {
             acl: Acl::new(&config, commands).map_err(io::Error::other)?,
             feed: Feed::default(),
             persistence: Persistence::new(&config, bell.clone())?,
+            replication: Replication::new(&config, bell),
             loading: None,
             wake_persistence: false,
             inbox: Inbox::new(inboxes),
@@ -232,7 +236,9 @@ impl Server {
 
     /// Disconnects a client other than the running one, dropping its unsent output.
     pub fn kill(&mut self, conn: ConnId) {
-        if let Some(session) = self.clients.take(conn) {
+        if conn == Replayer::CONN {
+            self.lose_link("it was killed".into());
+        } else if let Some(session) = self.clients.take(conn) {
             self.disconnect(*session, Outbound::Abort);
         }
     }
@@ -242,6 +248,7 @@ impl Server {
         self.pubsub.unsubscribe_all(client.conn, &mut client.subscriptions);
         self.watches.clear(client.conn);
         self.pause.forget(client.conn);
+        self.replication.forget(client.conn);
         if let Some(wait) = client.wait.take() {
             self.blocking.remove(client.conn, &wait);
         }
@@ -257,7 +264,7 @@ impl Server {
             let start = session.reply.mark();
             match &error {
                 Some(error) => self.reply_error(&mut session.reply, error),
-                None => session.reply.nil_array(),
+                None => self.answer_wait(conn, &mut session.reply),
             }
             session.client.finish_reply(&mut session.reply, start);
             if let Some(command) = session.client.last_command {
@@ -274,6 +281,7 @@ impl Server {
         let client = &mut session.client;
         if let Some(wait) = client.wait.take() {
             self.blocking.remove(client.conn, &wait);
+            self.replication.end_wait(client.conn);
             client.parked.advance(1);
             self.resumable.push_back(client.conn);
         }

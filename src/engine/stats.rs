@@ -48,6 +48,9 @@ pub struct Stats {
     pub peak_memory: usize,
     pub evicted_scripts: u64,
     pub evicted_clients: u64,
+    pub full_syncs: u64,
+    pub partial_syncs: u64,
+    pub refused_partial_syncs: u64,
     /// The blocks that defragmentation has moved.
     pub defrag_hits: u64,
     /// The network cores' totals when these counters started.

@@ -39,12 +39,16 @@ impl Worker {
                 libc::SIGINT => self.server.config.shutdown_on_sigint,
                 _ => self.server.config.shutdown_on_sigterm,
             };
-            self.server.shut_down(&self.keyspace, options.save, options.force);
+            self.server.begin_shutdown(&mut self.keyspace, options);
         }
         let takes_input = self.takes_input();
         let mut dispatch = Dispatch { keyspace: &mut self.keyspace, server: &mut self.server };
         let mut worked = takes_input && dispatch.run_batches();
         if !dispatch.server.shutting_down {
+            if dispatch.server.has_news_from_primary() {
+                dispatch.server.hear_primary(dispatch.keyspace);
+                worked = true;
+            }
             self.housekeeping.run_due(dispatch.keyspace, dispatch.server);
             dispatch.serve_waiters();
         }
@@ -68,6 +72,7 @@ impl Worker {
     pub fn has_work(&self) -> bool {
         !self.server.inbox.is_empty() && self.takes_input()
             || self.server.has_log_news()
+            || self.server.has_news_from_primary()
             || self.server.loading.as_ref().is_some_and(Loading::has_news)
             || self.server.wake_persistence
             || self.server.must_evict(&self.keyspace)

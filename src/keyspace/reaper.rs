@@ -70,6 +70,11 @@ impl Reaper {
         }
     }
 
+    /// For something big that is no value.
+    pub fn discard_other(&mut self, garbage: impl Send + 'static) {
+        self.hand_over(Box::new(garbage), Amount::default());
+    }
+
     fn hand_over(&mut self, garbage: Box<dyn Send>, amount: Amount) {
         self.given.values += amount.values;
         self.given.bytes += amount.bytes;

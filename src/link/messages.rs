@@ -218,6 +218,10 @@ pub struct Peer {
 }
 
 impl Peer {
+    pub fn without_socket(addresses: Option<(SocketAddr, SocketAddr)>) -> Self {
+        Self { addresses, fd: -1, input: Gauge::default(), output: Gauge::default() }
+    }
+
     pub fn is_local(&self) -> bool {
         self.addresses.is_none_or(|(remote, _)| remote.ip().to_canonical().is_loopback())
     }

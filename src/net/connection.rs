@@ -158,12 +158,7 @@ impl Connection {
 
     /// Whether more output has piled up than the limit allows.
     pub fn check_output_limit(&mut self) -> bool {
-        let reached = |limit: usize| limit > 0 && self.output.len() >= limit;
-        let (hard, soft) = (reached(self.limit.hard), reached(self.limit.soft));
-        let since = self.over_soft_limit_since;
-        self.over_soft_limit_since = soft.then(|| since.unwrap_or_else(Instant::now));
-        let grace = Duration::from_secs(self.limit.soft_seconds.into());
-        hard || soft && since.is_some_and(|since| since.elapsed() > grace)
+        self.limit.is_passed(self.output.len(), &mut self.over_soft_limit_since)
     }
 
     /// Whether its state can change through the passing of time alone.

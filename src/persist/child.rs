@@ -1,12 +1,14 @@
-//! A forked child that writes a file, and its report.
+//! A forked child that writes a file or into a pipe, and its report.
 
-use std::io::{self, PipeReader, Read, Write};
-use std::os::fd::AsFd;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::sys::fork::{self, Exit, Forked};
 use crate::sys::{cpus, memory};
+
+const PIPE_SIZE: usize = 1 << 20;
 
 pub struct Child {
     process: Forked,
@@ -31,10 +33,30 @@ impl Child {
         temporary: PathBuf,
         job: impl FnOnce(&PathBuf) -> io::Result<()>,
     ) -> io::Result<Self> {
+        Self::fork(temporary, None, job)
+    }
+
+    /// `job` writes into a pipe, whose other end is returned.
+    pub fn start_piped(
+        job: impl FnOnce(&PipeWriter) -> io::Result<()>,
+    ) -> io::Result<(Self, PipeReader)> {
+        let (reader, writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&reader, true)?;
+        // A refusal costs speed, nothing more.
+        let _ = rustix::pipe::fcntl_setpipe_size(&reader, PIPE_SIZE);
+        Ok((Self::fork(PathBuf::new(), Some(writer.as_fd()), |_| job(&writer))?, reader))
+    }
+
+    fn fork(
+        temporary: PathBuf,
+        output: Option<BorrowedFd<'_>>,
+        job: impl FnOnce(&PathBuf) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let (report, pipe) = io::pipe()?;
         memory::rebuild_huge_pages(false);
         let started = Instant::now();
-        let process = fork::fork(&[pipe.as_fd()], || {
+        let keep: Vec<_> = output.into_iter().chain([pipe.as_fd()]).collect();
+        let process = fork::fork(&keep, || {
             let error = job(&temporary).err().map(|error| error.to_string()).unwrap_or_default();
             let _ = (&pipe)
                 .write_all(format!("{} {error}", fork::private_bytes().unwrap_or(0)).as_bytes());

@@ -95,7 +95,7 @@ impl Log {
             rewrite: if live { Rewrite::Idle } else { Rewrite::Wanted },
             appended: offset,
             stored: offset,
-            synced: 0,
+            synced: offset,
             failure: None,
             doubt: None,
             doubt_is_new: false,
@@ -134,7 +134,7 @@ impl Log {
                     rope.recycle();
                     self.spare = Some(rope);
                 }
-                Progress::Synced(offset) => self.synced = offset,
+                Progress::Synced(offset) => self.synced = self.synced.max(offset),
                 Progress::Failing(error) => {
                     if self.failure.replace(error.to_string()).is_none() {
                         tracing::warn!(
@@ -247,7 +247,7 @@ impl Log {
 }
 
 fn write_base(path: &std::path::Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
-    RealDisk.write_file(path, |out| snapshots::write(out, keyspace, config))?;
+    RealDisk.write_file(path, |out| snapshots::write(out, keyspace, config, &Vec::new()))?;
     // The log's directory may be new.
     RealDisk.sync_directory(&config.dir)
 }

@@ -10,11 +10,12 @@ pub mod disk;
 mod history;
 pub mod load;
 mod log;
+mod position;
 pub mod rdb;
 pub mod repair;
 mod snapshots;
 
-use std::io;
+use std::io::{self, PipeReader, PipeWriter};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -24,6 +25,7 @@ pub use claim::{Claim, Patience};
 pub use history::History;
 use load::Source;
 pub use log::{Log, Rewrite};
+pub use position::{Id, Position};
 pub use snapshots::Snapshots;
 
 use crate::config::Config;
@@ -34,6 +36,8 @@ use crate::link::Bell;
 pub enum Purpose {
     Snapshot,
     Rewrite,
+    /// A snapshot for replicas.
+    Sync,
 }
 
 /// Why writes are refused.
@@ -49,6 +53,8 @@ pub struct Persistence {
     pub rewrites: History,
     pub forks: u64,
     pub last_fork_pause: Duration,
+    /// How the last child that wrote for replicas ended.
+    pub sync_outcome: Option<Result<(), String>>,
     child: Option<(Purpose, Child)>,
     /// Held from the start until the log has been loaded.
     log_claim: Option<Claim>,
@@ -79,6 +85,7 @@ impl Persistence {
             rewrites: History::default(),
             forks: 0,
             last_fork_pause: Duration::ZERO,
+            sync_outcome: None,
             child: None,
             log_claim,
             closing_log: None,
@@ -131,9 +138,24 @@ impl Persistence {
         Ok(())
     }
 
+    /// Forks a child to write for replicas, and returns the end to read from, which never blocks.
+    /// No other may be running.
+    pub fn start_sync(
+        &mut self,
+        job: impl FnOnce(&PipeWriter) -> io::Result<()>,
+    ) -> io::Result<PipeReader> {
+        let (child, output) = Child::start_piped(job)?;
+        self.sync_outcome = None;
+        self.adopt(Purpose::Sync, child);
+        Ok(output)
+    }
+
     fn adopt(&mut self, purpose: Purpose, child: Child) {
-        let what =
-            if purpose == Purpose::Snapshot { "Saving" } else { "Rewriting the append-only file" };
+        let what = match purpose {
+            Purpose::Snapshot => "Saving",
+            Purpose::Rewrite => "Rewriting the append-only file",
+            Purpose::Sync => "Sending a snapshot to replicas",
+        };
         tracing::info!("{what} in child {}; the fork took {:.1?}", child.id(), child.pause);
         (self.forks, self.last_fork_pause) = (self.forks + 1, child.pause);
         self.child = Some((purpose, child));
@@ -193,6 +215,7 @@ impl Persistence {
             (Some(((Purpose::Rewrite, child), outcome)), Some(log)) => {
                 log.finish_rewrite(child, outcome, &mut self.rewrites)
             }
+            (Some(((Purpose::Sync, _), outcome)), _) => self.sync_outcome = Some(outcome.result),
             _ => {}
         }
         self.read_news(config);

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::Position;
 use super::child::{Child, Outcome};
 use super::claim::{Claim, Patience};
 use super::disk::{Disk, RealDisk};
 use super::history::History;
-use super::rdb::{self, Snapshot};
+use super::rdb::{self, Aux, Snapshot};
 use crate::config::Config;
 use crate::keyspace::Keyspace;
 use crate::sys::clock::UnixMillis;
@@ -17,11 +18,13 @@ pub(super) fn write(
     mut out: &mut dyn Write,
     keyspace: &Keyspace,
     config: &Config,
+    aux: &Aux,
 ) -> io::Result<()> {
     let snapshot = Snapshot {
         databases: keyspace.databases(),
         libraries: keyspace.libraries().sources(),
-        aux: &[],
+        aux,
+        valkey: false,
         compress: config.rdbcompression,
     };
     rdb::write(&mut out, &snapshot)
@@ -32,6 +35,8 @@ pub struct Snapshots {
     pub last_save: UnixMillis,
     /// BGSAVE was asked for at a time when it could not start.
     pub scheduled: bool,
+    /// Where the data stands in the replication stream, for the next snapshot to record.
+    pub position: Option<Position>,
     /// The keyspace's count of changes at the last save, and at the start of the running one.
     saved_changes: u64,
     saving_changes: u64,
@@ -45,6 +50,7 @@ impl Snapshots {
             history,
             last_save,
             scheduled: false,
+            position: None,
             saved_changes: 0,
             saving_changes: 0,
             claim: None,
@@ -78,9 +84,10 @@ impl Snapshots {
     /// Saves in this process.
     pub(super) fn save(&mut self, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
         self.saving_changes = keyspace.ledger.changes;
+        let aux = self.aux();
         let claim = self.claim(config, Patience::Brief);
-        let saved =
-            claim.and_then(|claim| replace(claim.path(), &claim.temporary(), keyspace, config));
+        let saved = claim
+            .and_then(|claim| replace(claim.path(), &claim.temporary(), keyspace, config, &aux));
         match &saved {
             Ok(()) => self.record("Saving", Ok(())),
             // The client is told, so there is no unseen failure to refuse writes for.
@@ -91,9 +98,10 @@ impl Snapshots {
 
     pub(super) fn start(&mut self, keyspace: &Keyspace, config: &Config) -> io::Result<Child> {
         (self.scheduled, self.saving_changes) = (false, keyspace.ledger.changes);
+        let aux = self.aux();
         let child = self.claim(config, Patience::Brief).and_then(|claim| {
             Child::start(claim.temporary(), |temporary| {
-                replace(claim.path(), temporary, keyspace, config)
+                replace(claim.path(), temporary, keyspace, config, &aux)
             })
         });
         child.inspect_err(|error| self.record("Background saving", Err(error.to_string())))
@@ -108,6 +116,10 @@ impl Snapshots {
         self.record("Background saving", outcome.result);
     }
 
+    fn aux(&self) -> Aux {
+        self.position.map(Position::to_aux).unwrap_or_default()
+    }
+
     fn record(&mut self, what: &str, result: Result<(), String>) {
         if self.history.record(what, result) {
             (self.last_save, self.saved_changes) = (UnixMillis::now(), self.saving_changes);
@@ -115,6 +127,12 @@ impl Snapshots {
     }
 }
 
-fn replace(path: &Path, temporary: &Path, keyspace: &Keyspace, config: &Config) -> io::Result<()> {
-    RealDisk.replace(path, temporary, |out| write(out, keyspace, config))
+fn replace(
+    path: &Path,
+    temporary: &Path,
+    keyspace: &Keyspace,
+    config: &Config,
+    aux: &Aux,
+) -> io::Result<()> {
+    RealDisk.replace(path, temporary, |out| write(out, keyspace, config, aux))
 }

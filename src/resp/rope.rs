@@ -2,6 +2,8 @@
 
 use bytes::Bytes;
 
+use crate::text::Blob;
+
 #[derive(Default)]
 pub struct Rope {
     pub(super) bytes: Vec<u8>,
@@ -105,6 +107,17 @@ impl Rope {
             }
         }
         cursor
+    }
+
+    /// All the bytes, run by run, with the shared values still shared.
+    pub fn blobs(&self) -> impl Iterator<Item = Blob<'_>> {
+        let starts = std::iter::once(0).chain(self.shared.iter().map(|(offset, _)| *offset));
+        let runs = starts.enumerate().flat_map(|(index, start)| {
+            let next = self.shared.get(index);
+            let own = &self.bytes[start..next.map_or(self.bytes.len(), |(offset, _)| *offset)];
+            std::iter::once(Blob::Borrowed(own)).chain(next.map(|(_, value)| Blob::Shared(value)))
+        });
+        runs.filter(|run| !run.is_empty())
     }
 
     /// All the bytes from `cursor` on, run by run.

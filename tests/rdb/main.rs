@@ -14,7 +14,11 @@ use ringkv::types::Dictionary;
 
 fn save(databases: &[Dictionary], compress: bool) -> Vec<u8> {
     let mut file = Vec::new();
-    rdb::write(&mut file, &Snapshot { databases, libraries: &[], aux: &[], compress }).unwrap();
+    rdb::write(
+        &mut file,
+        &Snapshot { databases, libraries: &[], aux: &[], compress, valkey: false },
+    )
+    .unwrap();
     file
 }
 

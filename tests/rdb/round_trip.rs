@@ -112,8 +112,11 @@ fn only_a_field_with_a_deadline_needs_version_12() {
 #[test]
 fn the_callers_facts_follow_the_standard_ones() {
     let (mut file, aux) = (Vec::new(), [("aof-base", b"1".to_vec())]);
-    rdb::write(&mut file, &Snapshot { databases: &[], libraries: &[], aux: &aux, compress: true })
-        .unwrap();
+    rdb::write(
+        &mut file,
+        &Snapshot { databases: &[], libraries: &[], aux: &aux, compress: true, valkey: false },
+    )
+    .unwrap();
     let facts = load(&file).unwrap().aux;
     let names: Vec<_> = facts.iter().map(|(name, _)| str::from_utf8(name).unwrap()).collect();
     assert_eq!(names, ["redis-ver", "redis-bits", "ctime", "ringkv-ver", "aof-base"]);
@@ -125,8 +128,13 @@ fn a_write_that_fails_is_reported() {
     let (_, databases) = sample(9, 30, 3000);
     let len = save(&databases, false).len();
     for room in [0, len / 2, len - 1] {
-        let snapshot =
-            Snapshot { databases: &databases, libraries: &[], aux: &[], compress: false };
+        let snapshot = Snapshot {
+            databases: &databases,
+            libraries: &[],
+            aux: &[],
+            compress: false,
+            valkey: false,
+        };
         let error = rdb::write(&mut &mut vec![0; room][..], &snapshot).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::WriteZero);
     }

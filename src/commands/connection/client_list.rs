@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use super::client::ANY_TIME;
 use crate::commands::prelude::*;
+use crate::engine::Origin;
 use crate::engine::{Client, Topic};
 use crate::resp::Writer;
 
@@ -17,8 +18,8 @@ const NO_SUCH_CLIENT: Error = Error::fixed("ERR No such client");
 enum Class {
     Normal,
     Subscriber,
-    /// A master or a replica. No connection is either.
-    Replication,
+    Primary,
+    Replica,
 }
 
 impl Class {
@@ -26,13 +27,19 @@ impl Class {
         match &*args.word(index) {
             b"normal" => Ok(Self::Normal),
             b"pubsub" => Ok(Self::Subscriber),
-            b"master" | b"replica" | b"slave" => Ok(Self::Replication),
+            b"master" | b"primary" => Ok(Self::Primary),
+            b"replica" | b"slave" => Ok(Self::Replica),
             _ => Err(Error::quoting("ERR Unknown client type '", args.get(index), "'")),
         }
     }
 
     fn of(client: &Client) -> Self {
-        if client.subscriptions.is_empty() { Self::Normal } else { Self::Subscriber }
+        match client.subscriptions.is_empty() {
+            _ if client.origin == Origin::Replay => Self::Primary,
+            _ if client.is_replica => Self::Replica,
+            true => Self::Normal,
+            false => Self::Subscriber,
+        }
     }
 }
 
@@ -48,9 +55,11 @@ fn find<'a>(cx: &'a Call<'_>, id: u64) -> Option<Connection<'a>> {
     Some((&session.client, &session.reply))
 }
 
-/// Every connection, oldest first.
+/// Every connection, oldest first, and then the one to the primary.
 fn all<'a>(cx: &'a Call<'_>) -> impl Iterator<Item = Connection<'a>> {
-    cx.server.clients.ids_from(0).filter_map(|(id, _)| find(cx, id))
+    let primary = cx.server.replication.upstream.as_ref().and_then(|link| link.replayer.as_ref());
+    let clients = cx.server.clients.ids_from(0).filter_map(|(id, _)| find(cx, id));
+    clients.chain(primary.map(|primary| (&primary.client, &primary.reply)))
 }
 
 /// The remote and the local address. Both ends of a Unix socket go by its path.
@@ -66,6 +75,8 @@ fn addresses(cx: &Call<'_>, client: &Client) -> (String, String) {
 fn flag_letters(cx: &Call<'_>, client: &Client) -> String {
     let watch_broken = cx.server.watches.of(client.conn).is_some_and(|watcher| watcher.broken);
     let flags = [
+        ('S', Class::of(client) == Class::Replica),
+        ('M', Class::of(client) == Class::Primary),
         ('P', Class::of(client) == Class::Subscriber),
         ('x', client.transaction.open),
         ('b', client.is_blocked() || cx.server.pause.holds(client.conn)),

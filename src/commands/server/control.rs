@@ -5,12 +5,12 @@ use std::time::Duration;
 use super::ADMINISTRATIVE;
 use crate::commands::help::{bad_subcommand, write_help};
 use crate::commands::prelude::*;
+use crate::config::ShutdownOptions;
 use crate::sys::clock;
 
 pub const COMMANDS: &[Command] = &[TIME, SHUTDOWN, DEBUG];
 
 const NOT_SHUTTING_DOWN: Error = Error::fixed("ERR No shutdown in progress.");
-const CANNOT_SAVE: Error = Error::fixed("ERR Errors trying to SHUTDOWN. Check logs.");
 
 const TIME: Command = Command::new("time", 1, time)
     .flags(LOADING | STALE | FAST)
@@ -53,11 +53,12 @@ fn shutdown(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         return Err(run.refusal.clone());
     }
     if abort {
-        return Err(NOT_SHUTTING_DOWN);
+        cx.server.abort_shutdown(cx.db).then_some(()).ok_or(NOT_SHUTTING_DOWN)?;
+        cx.reply.ok();
+        return Ok(());
     }
     tracing::info!("Client {} asked for a shutdown", cx.client.id);
-    let stopping = cx.server.shut_down(cx.db, (save || no_save).then_some(save), force);
-    if stopping { Ok(()) } else { Err(CANNOT_SAVE) }
+    cx.shut_down(args, ShutdownOptions { save: (save || no_save).then_some(save), now, force })
 }
 
 /// As in Redis, this is one command rather than a container, so that it is refused as a whole.

@@ -30,6 +30,7 @@ fn save(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
     if child(cx) == Some(Purpose::Snapshot) {
         return Err(SAVING);
     }
+    cx.server.hand_over_writes();
     cx.server.persistence.save(cx.db, &cx.server.config).map_err(failed)?;
     cx.reply.ok();
     Ok(())
@@ -68,6 +69,7 @@ fn bgsave(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         Some(Purpose::Snapshot) => return Err(SAVING),
         // A fork inside a transaction would save half of it.
         None if !cx.is_nested() => {
+            cx.server.hand_over_writes();
             cx.server.persistence.start_saving(cx.db, &cx.server.config).map_err(failed)?;
             cx.reply.status("Background saving started");
         }

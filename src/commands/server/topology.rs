@@ -1,25 +1,11 @@
-//! What a standalone server answers when asked about replication or a cluster.
+//! What a standalone server answers when asked about a cluster.
 
 use crate::commands::prelude::*;
 
-pub const COMMANDS: &[Command] = &[ROLE, CLUSTER, READONLY, READWRITE, ASKING];
+pub const COMMANDS: &[Command] = &[CLUSTER, READONLY, READWRITE, ASKING];
 
 /// `redis-cli` and client libraries recognise a standalone server by this text.
 const NO_CLUSTER: Error = Error::fixed("ERR This instance has cluster support disabled");
-
-const ROLE: Command = Command::new("role", 1, role)
-    .flags(NO_SCRIPT | LOADING | STALE | FAST)
-    .categories(Categories::ADMIN.union(Categories::DANGEROUS))
-    .summary("Returns the server's part in replication.");
-
-fn role(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
-    cx.reply.array(3);
-    cx.reply.bulk("master");
-    // The offset of the replication stream, and the replicas.
-    cx.reply.integer(0);
-    cx.reply.array(0);
-    Ok(())
-}
 
 const CLUSTER: Command = cluster_only("cluster", -2).usage("subcommand [argument ...]");
 const READONLY: Command =

@@ -23,6 +23,7 @@ impl Version {
     /// The newest that both load.
     pub(super) const SHARED: Self = Self::Redis(11);
     pub(super) const FIELD_DEADLINES: Self = Self::Redis(12);
+    pub(super) const VALKEY_FIELD_DEADLINES: Self = Self::Valkey(80);
 
     pub(super) fn from_header(header: &[u8; HEADER_LEN]) -> Result<Self> {
         let number = |magic: &[u8]| {

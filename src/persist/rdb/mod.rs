@@ -23,4 +23,7 @@ pub use error::{Cause, ReadError};
 pub use format::Version;
 pub use payload::{RestoreError, dump, dump_libraries, restore, restore_libraries};
 pub use reader::{Loaded, ReadOptions, read};
-pub use writer::{Snapshot, write};
+pub use writer::{Aux, Snapshot, write};
+
+/// The name of the fact that marks a snapshot as a place in a replication stream.
+pub const STREAM_ID: &str = "repl-id";

@@ -165,6 +165,10 @@ impl<'a> Reader<'a> {
                     let (mut name, mut value) = (Vec::new(), Vec::new());
                     input.string(&mut name)?;
                     input.string(&mut value)?;
+                    // Within a stream a key goes only by a deletion that all replicas see.
+                    if name == super::STREAM_ID.as_bytes() {
+                        self.decoder.expired_before = None;
+                    }
                     self.aux.push((name, value));
                 }
                 opcode::FUNCTIONS => {

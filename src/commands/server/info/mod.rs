@@ -3,6 +3,7 @@
 
 mod memory;
 mod persistence;
+mod replication;
 mod sections;
 
 use std::fmt::{Display, Write};
@@ -38,7 +39,7 @@ const SECTIONS: &[Section] = &[
     Section::new("Memory", memory::memory),
     Section::new("Persistence", persistence::persistence),
     Section::new("Stats", sections::stats),
-    Section::new("Replication", sections::replication),
+    Section::new("Replication", replication::replication),
     Section::new("CPU", sections::cpu),
     Section::new("Commandstats", sections::commandstats).on_request(),
     Section::new("Errorstats", sections::errorstats),

@@ -62,6 +62,9 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.decimal("instantaneous_input_kbps", stats.rate(|sum| sum.received_bytes) / 1024.0, 2);
     report.decimal("instantaneous_output_kbps", stats.rate(|sum| sum.sent_bytes) / 1024.0, 2);
     report.field("rejected_connections", stats.rejected_connections);
+    report.field("sync_full", stats.full_syncs);
+    report.field("sync_partial_ok", stats.partial_syncs);
+    report.field("sync_partial_err", stats.refused_partial_syncs);
     report.field("expired_subkeys", keys.expired_members);
     report.field("expired_keys", keys.expired_keys);
     report.field("evicted_keys", keys.evicted_keys);
@@ -82,12 +85,6 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     for (kind, count) in ["auth", "cmd", "key", "channel"].into_iter().zip(stats.access_denied) {
         report.field(format_args!("acl_access_denied_{kind}"), count);
     }
-}
-
-pub fn replication(_: &Call<'_>, report: &mut Report) {
-    report.field("role", "master");
-    report.field("connected_slaves", 0);
-    report.field("master_repl_offset", 0);
 }
 
 pub fn cpu(_: &Call<'_>, report: &mut Report) {

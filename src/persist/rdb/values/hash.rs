@@ -57,6 +57,15 @@ fn stored_deadline(field: &Field<'_>) -> Option<UnixMillis> {
 
 pub fn write(encoder: &mut Encoder<'_>, hash: &Hash, layout: Layout) -> io::Result<()> {
     let Encoder { out, listpack, .. } = encoder;
+    if layout == Layout::TimedHashDraftOrValkey {
+        out.length(hash.len());
+        return hash.iter().try_for_each(|field| {
+            out.string(field.name)?;
+            out.string(&field.value)?;
+            out.millis(stored_deadline(&field).unwrap_or(VALKEY_NO_DEADLINE));
+            Ok(())
+        });
+    }
     let earliest = match layout {
         Layout::Hash | Layout::HashListpack => None,
         _ => hash.iter().filter_map(|field| stored_deadline(&field)).min(),

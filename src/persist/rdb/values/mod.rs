@@ -63,6 +63,15 @@ pub fn layout_of(entry: &Entry) -> Layout {
     }
 }
 
+/// The same for a reader that knows only Valkey's layout for fields with deadlines.
+#[inline]
+pub fn valkey_layout_of(entry: &Entry) -> Layout {
+    match layout_of(entry) {
+        Layout::TimedHash | Layout::TimedHashListpack => Layout::TimedHashDraftOrValkey,
+        shared => shared,
+    }
+}
+
 pub fn has_field_deadlines(entry: &Entry) -> bool {
     entry.view().is_some_and(hash::has_deadlines)
 }
@@ -112,7 +121,7 @@ pub struct Decoder<'a> {
     pub input: Input<'a>,
     pub version: Version,
     config: &'a Config,
-    expired_before: Option<UnixMillis>,
+    pub expired_before: Option<UnixMillis>,
     bytes: Vec<u8>,
     elements: Elements,
     /// One for each member of a sorted set, or field of a hash with deadlines, in `elements`.
