@@ -6,7 +6,7 @@ Scenarios differ by orders of magnitude, so bars show ratios and their labels th
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .groups import HEADLINE, TITLES
+from .groups import HEADLINE, SWEEP, TITLES
 from .programs import RINGKV, SERVERS
 from .report import CLIENT_LIMITED, headline, lead
 from .results import Result, Results
@@ -96,6 +96,7 @@ def everything(results: Results) -> str | None:
     panels = [
         Panel(TITLES[group], {row.scenario.case: row for row in rows})
         for group, rows in results.by_group().items()
+        if group != SWEEP
     ]
     return draw(panels, results.facts)
 

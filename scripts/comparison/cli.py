@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import resource
 import signal
 import sys
 from collections.abc import Sequence
@@ -24,8 +25,9 @@ CPUs. At full size it needs several GiB of memory."""
 
 EPILOG = """\
 examples:
-  scripts/compare                           everything, which takes many minutes
+  scripts/compare                           everything, in about 20 minutes after the build
   scripts/compare --only strings memory     two groups
+  scripts/compare --only sweep              every command family briefly, sorted by ratio
   scripts/compare --only '*/big-*' --list   what a pattern selects
   scripts/compare --only strings/get-p16 --rounds 5 --seconds 2
   scripts/compare --scale 0.01 --rounds 1   a quick check that everything runs
@@ -121,6 +123,9 @@ def compare(scenarios: list[Scenario], arguments: argparse.Namespace) -> None:
         if not scenarios:
             raise CompareError("the dedicated group needs four cores or more")
         print("Leaving out the dedicated group: it needs four cores or more.", file=sys.stderr)
+    # The generator inherits this, and needs it for thousands of connections.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     arguments.out.mkdir(parents=True, exist_ok=True)
     found = programs.prepare(arguments.ringkv, arguments.generator)
     rounds = f"medians of {arguments.rounds} runs of {arguments.seconds:g} s"
@@ -147,7 +152,7 @@ def main() -> int:
     try:
         scenarios = select(arguments.only)
         if arguments.list:
-            print("\n".join(f"{row.name:28} {describe(row)}" for row in scenarios))
+            print("\n".join(f"{row.name:36} {describe(row)}" for row in scenarios))
         elif arguments.redraw:
             write(store.read(arguments.out / "results.json"), arguments)
         else:

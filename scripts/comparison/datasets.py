@@ -32,6 +32,21 @@ BIG_BITMAPS = Dataset("SET b1 {value} ; SET b2 {value}", 1, size=MILLION)
 # Two sets of 100,000 members that have half of them in common.
 SET_PAIR = Dataset("SADD s1 both{key} one{key} ; SADD s2 both{key} two{key}", 50_000)
 
+HUNDRED = range(100, 200)
+# Collections of a hundred elements, which every server still packs.
+MEDIUM = Dataset(
+    " ; ".join(
+        [
+            "HSET h:{key}" + "".join(f" f{number} {number}" for number in HUNDRED),
+            "RPUSH l:{key}" + " {value}" * len(HUNDRED),
+            "SADD s:{key}" + "".join(f" m{number}" for number in HUNDRED),
+            "SADD i:{key}" + "".join(f" {number}" for number in HUNDRED),
+            "ZADD z:{key}" + "".join(f" {number} m{number}" for number in HUNDRED),
+        ]
+    ),
+    5000,
+)
+
 SCRIPTED = Dataset(SET, MILLION, setup=lua.SETUP)
 # A window for each of 100,000 callers is open already.
 LIMITED = Dataset("SET r:{key} 1 PX 3600000", 100_000, setup=lua.SETUP)

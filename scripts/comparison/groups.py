@@ -1,5 +1,7 @@
 """How rows are presented: the titles of their groups, and the choice for the headline chart."""
 
+SWEEP = "sweep"
+
 TITLES = {
     "strings": "Strings",
     "layout": "Other thread layouts",
@@ -22,6 +24,9 @@ TITLES = {
     "pauses": "Pauses",
     "eviction": "Eviction and expiry",
     "reclaim": "Giving memory back",
+    "replication": "Replication",
+    "tls": "TLS: server CPU per request",
+    SWEEP: "Every command family, worst first",
 }
 
 # Panels, each with the scenario behind every label.

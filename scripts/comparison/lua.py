@@ -12,6 +12,8 @@ local wait = redis.call('PTTL', KEYS[1])
 if count > tonumber(ARGV[1]) then return wait end
 return 0
 """
+TEN_GETS = "local value for _ = 1, 10 do value = redis.call('GET', KEYS[1]) end return value"
+HASH = "redis.call('HSET', KEYS[1], 'a', ARGV[1], 'b', 2) return redis.call('HGETALL', KEYS[1])"
 RECODE = """
 local job = {codec}.{decode}(redis.call('GET', KEYS[1]))
 job.attempts = job.attempts + 1
@@ -35,8 +37,9 @@ JOB = json.dumps(
     }
 )
 
+LOADED = (GET, SET, RATE_LIMITER, TEN_GETS, HASH, CJSON, CMSGPACK)
 SETUP = (
-    *(("SCRIPT", "LOAD", source) for source in (GET, SET, RATE_LIMITER, CJSON, CMSGPACK)),
+    *(("SCRIPT", "LOAD", source) for source in LOADED),
     ("SET", "job:json", JOB),
     ("EVAL", STORE_PACKED, "1", "job:packed", JOB),
 )

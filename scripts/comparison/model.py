@@ -59,6 +59,8 @@ class Scenario:
     ringkv_flags: tuple[str, ...] = ()
     # Gives each server several CPUs: network cores for ringkv, io-threads for the peers.
     dedicated: bool = False
+    # Opens a port for TLS too. Only redis-benchmark can be the client then.
+    tls: bool = False
 
     @property
     def group(self) -> str:
@@ -93,6 +95,10 @@ class Load(Scenario):
     expects_nils: bool = False
     # For work that recurs too seldom to show in a short run.
     least_seconds: float = 0
+    # One of very many rows, which run for a fraction of the usual time.
+    brief: bool = False
+    # Judged by the server's CPU time for each request, because the client is always the limit.
+    by_cpu: bool = False
     # For requests that use the data up: a run sends these to restore it, then one request for
     # each {key}, however long that takes.
     rewind: Commands = ()
@@ -104,12 +110,12 @@ class Load(Scenario):
     @property
     def saturates(self) -> bool:
         """Whether the row is about throughput. The others are about latency."""
-        return self.rate is None and self.connections * self.pipeline > 1
+        return self.rate is None and (self.connections * self.pipeline > 1 or self.brief)
 
 
 @dataclass
 class Reading:
-    """What a procedure found. A figure's name ends in its unit: us, bytes, ratio or share."""
+    """What a procedure found. Names end in their unit: us, ns, bytes, rate, ratio or share."""
 
     figures: dict[str, float]
     # The worst latency in each interval.
@@ -126,7 +132,7 @@ class Trial(Scenario):
     """A figure from a procedure that runs once. Rows with equal procedures share that run."""
 
     procedure: Procedure
-    # Less is better, except of a share.
+    # Less is better, except of a share or a rate.
     figure: str
     _: KW_ONLY
     # The least ratio to the better peer, or to `rival`, that counts as success.

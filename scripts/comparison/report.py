@@ -1,15 +1,19 @@
 """Results as text: progress lines and Markdown tables."""
 
 from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
 from textwrap import indent
 
-from .groups import TITLES
+from .groups import SWEEP, TITLES
 from .programs import RINGKV, SERVERS
 from .results import SATURATED, LoadResult, Result, Results, TrialResult
+from .runners import BRIEF_SHARE
 
 CLIENT_LIMITED = "†"
 # What a limit is called when it is not on the row's own figure.
-LIMIT_NAMES = {"p99_us": "p99 ", "slice_us": "slice "}
+LIMIT_NAMES = {"p99_us": "p99 ", "slice_us": "slice ", "lag_ratio": "accepted / applied "}
+# For the geometric mean of the sweep at pipeline 16.
+SWEEP_TARGET = 2
 
 
 def figure(value: float | None) -> str:
@@ -42,6 +46,10 @@ def quantity(name: str, value: float) -> str:
     match name.rpartition("_")[2]:
         case "us":
             return duration(value)
+        case "ns":
+            return f"{figure(value)} ns"
+        case "rate":
+            return f"{rate(value)}/s"
         case "bytes":
             return f"{figure(value / 2**20)} MiB" if value >= 2**16 else f"{figure(value)} B"
         case "share":
@@ -56,6 +64,8 @@ def headline(result: Result, server: str) -> str:
         bound = "over " if result.readings[server].gave_up else ""
         return bound + quantity(result.scenario.figure, result.figure(server))
     sample = result.median(server)
+    if result.scenario.by_cpu:
+        return quantity("each_ns", sample.server_ns_per_request)
     if not result.scenario.saturates:
         return duration(sample.p99_us)
     mark = CLIENT_LIMITED if result.client_limited(server) else ""
@@ -72,6 +82,10 @@ def cell(result: Result, server: str) -> str:
     return headline(result, server)
 
 
+def goal(text: str, met: bool) -> str:
+    return f"{text} {'met' if met else '**missed**'}"
+
+
 def verdict(result: Result) -> str:
     goals = {}
     trial = result if isinstance(result, TrialResult) else None
@@ -80,9 +94,9 @@ def verdict(result: Result) -> str:
         goals[f"{result.scenario.target:g}x{rival}"] = result.meets_target()
     if trial:
         for name, limit in trial.scenario.limits.items():
-            goal = f"{LIMIT_NAMES.get(name, '')}≤ {quantity(name, limit)}"
-            goals[goal] = trial.figure(RINGKV, name) <= limit
-    return "; ".join(f"{goal} {'met' if met else '**missed**'}" for goal, met in goals.items())
+            text = f"{LIMIT_NAMES.get(name, '')}≤ {quantity(name, limit)}"
+            goals[text] = trial.figure(RINGKV, name) <= limit
+    return "; ".join(goal(text, met) for text, met in goals.items())
 
 
 def summary(result: Result) -> str:
@@ -102,7 +116,24 @@ def standings(result: Result) -> list[str]:
     return [result.scenario.label, *figures, lead(result), verdict(result)]
 
 
+def sweep_table(rows: Sequence[LoadResult]) -> list[str]:
+    def means(some: Sequence[LoadResult]) -> str:
+        cpu = geometric_mean(row.cpu_ratio() for row in some)
+        return f"{geometric_mean(row.ratio() for row in some):.2f}x ({cpu:.2f}x in CPU)"
+
+    lines = [f"- Geometric mean of all {len(rows)} leads: {means(rows)}"]
+    if deep := [row for row in rows if row.scenario.pipeline == 16]:
+        met = geometric_mean(row.ratio() for row in deep) >= SWEEP_TARGET
+        lines += [
+            f"- Of the {len(deep)} at pipeline 16: {means(deep)}; {goal(f'{SWEEP_TARGET}x', met)}"
+        ]
+    cells = ([*standings(row)[:-1], f"{row.cpu_ratio():.2f}x", verdict(row)] for row in rows)
+    return [*lines, "", *table(["Case", *SERVERS, "Lead", "Lead in CPU", "Target"], cells)]
+
+
 def group_table(rows: Sequence[Result]) -> list[str]:
+    if rows[0].scenario.group == SWEEP:
+        return sweep_table([row for row in rows if isinstance(row, LoadResult)])
     header = ["Case", *SERVERS, "Lead", "Target"]
     if isinstance(rows[0], TrialResult) and rows[0].is_pause:
         header = ["p99 / p99.9 / max, in ms", *SERVERS, "Longest slice", "Lead at p99.9", "Target"]
@@ -112,6 +143,7 @@ def group_table(rows: Sequence[Result]) -> list[str]:
 def setting(results: Results) -> list[str]:
     facts = {label: fact for label, fact in results.facts.items() if label not in SERVERS}
     facts["Versions"] = ", ".join(f"{server} {results.facts[server]}" for server in SERVERS)
+    facts["Rounds"] += f"; the sweep's runs are {BRIEF_SHARE:.0%} as long"
     facts["Rounds"] += "; events and memory are measured once"
     facts["Lead"] = "how many times better ringkv is than the better peer, or than the one named"
     facts[CLIENT_LIMITED] = f"the client was the limit; the server was under {SATURATED:.0%} busy"

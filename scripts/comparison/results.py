@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from statistics import median
 
+from .groups import SWEEP
 from .model import Load, Reading, Scenario, Trial
 from .programs import PEERS, RINGKV
 
@@ -52,7 +53,7 @@ class LoadResult:
 
     @property
     def more_is_better(self) -> bool:
-        return self.scenario.saturates
+        return self.scenario.saturates and not self.scenario.by_cpu
 
     def median(self, server: str) -> Sample:
         return median_sample(self.rounds[server])
@@ -60,10 +61,17 @@ class LoadResult:
     def score(self, server: str) -> float:
         """The figure that the row is judged by, turned so that more is better."""
         sample = self.median(server)
+        if self.scenario.by_cpu:
+            return 1 / sample.server_ns_per_request
         return sample.requests_per_second if self.scenario.saturates else 1 / sample.p99_us
 
     def ratio(self, server: str = RINGKV) -> float:
         return self.score(server) / max(map(self.score, PEERS))
+
+    def cpu_ratio(self) -> float:
+        """How many times less CPU ringkv spends on a request than the thriftier peer."""
+        costs = {server: self.median(server).server_ns_per_request for server in self.rounds}
+        return min(costs[peer] for peer in PEERS) / costs[RINGKV]
 
     def client_limited(self, server: str) -> bool:
         # A server with a log is also idle while it waits for the disk.
@@ -85,7 +93,7 @@ class TrialResult:
 
     @property
     def more_is_better(self) -> bool:
-        return self.scenario.figure.endswith("_share")
+        return self.scenario.figure.endswith(("_share", "_rate"))
 
     @property
     def is_pause(self) -> bool:
@@ -136,4 +144,5 @@ class Results:
         for scenario in self.order:
             if scenario.name in self.rows:
                 groups.setdefault(scenario.group, []).append(self.rows[scenario.name])
+        groups.get(SWEEP, []).sort(key=lambda row: row.ratio())
         return groups

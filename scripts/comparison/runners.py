@@ -20,6 +20,8 @@ FILL_SECONDS = 300
 GRACE_SECONDS = 60
 # Pipelines on each connection in the run that finds out redis-benchmark's speed.
 TRIAL_PIPELINES = 100
+# How much of the usual time a brief run takes.
+BRIEF_SHARE = 0.2
 
 
 def send_all(server: Server, commands: Commands) -> None:
@@ -53,7 +55,7 @@ class Runner:
         if stock:
             # redis-benchmark counts requests, not seconds.
             trial = self._redis_benchmark(server, load, TRIAL_PIPELINES)
-            pipelines = round(TRIAL_PIPELINES * self.seconds / trial.seconds)
+            pipelines = round(TRIAL_PIPELINES * self._length(load) / trial.seconds)
         before = server.cpu_nanoseconds()
         if stock:
             timing = self._redis_benchmark(server, load, max(pipelines, TRIAL_PIPELINES))
@@ -83,6 +85,9 @@ class Runner:
         arguments = [f"--{name}={value}" for name, value in {**common, **flags}.items()]
         return [*pinned(server.layout.load_cpus), str(self.programs.generator), *arguments]
 
+    def _length(self, load: Load) -> float:
+        return max(self.seconds * (BRIEF_SHARE if load.brief else 1), load.least_seconds)
+
     def _generator(self, server: Server, load: Load, seed: int) -> Timing:
         flags = {
             "cpus": cpu_list(server.layout.load_cpus),
@@ -92,7 +97,7 @@ class Runner:
             **({"rate": load.rate} if load.rate else {"pipeline": load.pipeline}),
         }
         commands = [f"--command={template}" for template in load.commands.split(" | ")]
-        seconds = max(self.seconds, load.least_seconds)
+        seconds = self._length(load)
         if load.rewind:
             seconds, commands = FILL_SECONDS, ["--fill", *commands]
         report = self._generate(server, load.dataset, seconds, flags, commands)
@@ -117,11 +122,13 @@ class Runner:
     def _redis_benchmark(self, server: Server, load: Load, pipelines: int) -> Timing:
         """Runs redis-benchmark, which fails on any error reply."""
         requests = pipelines * load.pipeline * load.connections
+        port = server.tls_port if load.tls else server.port
         template = load.commands.replace("00{key}", "__rand_int__")
         command = [
             *pinned(server.layout.load_cpus),
             str(self.programs.redis_benchmark),
-            *("-h", HOST, "-p", str(server.port), "--csv", "-n", str(requests)),
+            *(("--tls", "--insecure") if load.tls else ()),
+            *("-h", HOST, "-p", str(port), "--csv", "-n", str(requests)),
             *("-c", str(load.connections), "-P", str(load.pipeline), "-r", str(load.dataset.keys)),
             *template.replace("{value}", "v" * load.dataset.size).split(),
         ]

@@ -45,8 +45,9 @@ from .datasets import (
     UNFILLED,
 )
 from .model import Client, Dataset, Load, Procedure, Scenario, Trial
-from .procedures import memory, pauses, snapshots
+from .procedures import memory, pauses, replication, snapshots
 from .procedures.hit_rates import HitRate
+from .sweep import SWEEP
 
 STOCK = Client.REDIS_BENCHMARK
 EPOLL = ("--io-backend", "epoll")
@@ -93,6 +94,12 @@ def pause(
 ) -> Trial:
     """What 20,000 GETs a second see of an event."""
     return Trial(name, dataset, event, "p999_us", about=about, target=target, limits=limits or {})
+
+
+def encrypted(name: str, commands: str) -> Load:
+    """Long enough for the handshakes to count for little."""
+    load = Load(name, STRINGS, commands, client=STOCK, tls=True, by_cpu=True, least_seconds=1)
+    return replace(load, target=1.5)
 
 
 def hit_rate(name: str, about: str, trace: HitRate) -> Trial:
@@ -301,4 +308,31 @@ SCENARIOS: list[Scenario] = [
         about="RSS 5 s after FLUSHALL of 10M keys",
         limits={"resident_bytes": 64 << 20},
     ),
+    Trial(
+        "replication/feed",
+        STRINGS,
+        replication.feed,
+        "each_ns",
+        about="The primary's CPU per SET at pipeline 16, with a replica",
+        target=2,
+    ),
+    Trial(
+        "replication/apply",
+        STRINGS,
+        replication.apply,
+        "applied_rate",
+        about="SETs that a replica applies",
+        limits={"lag_ratio": 1},
+    ),
+    Trial(
+        "replication/full-sync",
+        replace(STRINGS, keys=5 * MILLION),
+        replication.full_sync,
+        "sync_us",
+        about="Full sync of 5M keys",
+        target=2,
+    ),
+    encrypted("tls/get-p16", GET),
+    encrypted("tls/set-p16", SET),
+    *SWEEP,
 ]

@@ -44,7 +44,7 @@ class Pool:
         if layout is None:
             raise CompareError("dedicated cores need four CPUs or more")
         program = self._runner.programs.servers[name]
-        launch = Launch(program, layout, flags_for(name, scenario, layout))
+        launch = Launch(program, layout, flags_for(name, scenario, layout), scenario.tls)
         known = self._filled.get(launch)
         if known is None or known.server.process.poll() is not None:
             known = self._filled[launch] = self._start(launch, scenario)

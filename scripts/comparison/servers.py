@@ -17,7 +17,7 @@ from pathlib import Path
 
 from .machine import Layout, cpu_list, pinned
 from .model import CompareError, Scenario
-from .programs import RINGKV
+from .programs import RINGKV, output_of
 
 HOST = "127.0.0.1"
 START_SECONDS = 60
@@ -30,6 +30,7 @@ class Launch:
     program: Path
     layout: Layout
     flags: tuple[str, ...]
+    tls: bool
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def flags_for(server: str, scenario: Scenario, layout: Layout) -> tuple[str, ...
 class Server:
     process: subprocess.Popen[bytes]
     port: int
+    tls_port: int
     launch: Launch
     log: Path
 
@@ -99,9 +101,21 @@ class Server:
         raise CompareError(f"the server did not answer PING within {START_SECONDS} s")
 
 
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])
+def free_ports() -> tuple[int, int]:
+    with socket.create_server((HOST, 0)) as first, socket.create_server((HOST, 0)) as second:
+        return first.getsockname()[1], second.getsockname()[1]
+
+
+def tls_settings(folder: str, port: int) -> list[str]:
+    """Makes a self-signed certificate in `folder`."""
+    certificate, key = f"{folder}/server.crt", f"{folder}/server.key"
+    kind = ["-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
+    files = ["-out", certificate, "-keyout", key]
+    output_of(["openssl", "req", *kind, "-subj", "/CN=localhost", *files], timeout=30)
+    return [
+        *("--tls-port", str(port), "--tls-auth-clients", "no"),
+        *("--tls-cert-file", certificate, "--tls-key-file", key),
+    ]
 
 
 @contextmanager
@@ -110,8 +124,9 @@ def started(launch: Launch, data: Path | None = None) -> Iterator[Server]:
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ringkv-compare-"))
         log = Path(folder, "server.log")
-        port = free_port()
+        port, tls_port = free_ports()
         settings = ["--port", str(port), "--bind", HOST, "--dir", str(data or folder), "--save", ""]
+        settings += tls_settings(folder, tls_port) if launch.tls else []
         process = subprocess.Popen(
             [*pinned(launch.layout.server_cpus), launch.program, *settings, *launch.flags],
             stdin=subprocess.DEVNULL,
@@ -121,4 +136,4 @@ def started(launch: Launch, data: Path | None = None) -> Iterator[Server]:
         cleanup.callback(process.wait)
         # A suspended process acts on no other signal, and it has nothing to save.
         cleanup.callback(process.kill)
-        yield Server(process, port, launch, log)
+        yield Server(process, port, tls_port, launch, log)

@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .control import REPLY_SECONDS, Control
 from .model import CompareError, Dataset, Reading
@@ -50,6 +50,15 @@ class Subject:
 
     def fill(self, dataset: Dataset) -> None:
         self.runner.fill(self.server, dataset)
+
+    def send_at_random(self, template: str, times_over: float, size: int, seed: int) -> int:
+        """Sends `times_over` requests for each key, to keys drawn with repeats, and counts them."""
+        keys = self.dataset.keys
+        # As wide as {key}, so that it names the same keys.
+        command = template.replace("{key}", f"{{0-{keys - 1:010}}}")
+        requests = replace(self.dataset, fill=command, keys=round(keys * times_over), size=size)
+        self.runner.fill(self.server, requests, seed)
+        return requests.keys
 
     @contextmanager
     def watched(self, command: str, growth: Dataset | None = None) -> Iterator[Reading]:

@@ -75,6 +75,6 @@ def latency(results: Results) -> str | None:
         "Latency through housekeeping",
         f"The slowest of {RATE:,} GETs a second, moment by moment, on a logarithmic scale. "
         "Lower is better.",
-        "Latency counts from when a request was due. Each server is watched until it has finished the work.",
+        "Latency counts from when a request was due. Each server is watched until it is done.",
     )
     return page(captions, results.facts, ceil(len(events) / 2) * PANEL_HEIGHT, body)

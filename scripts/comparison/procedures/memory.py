@@ -1,7 +1,6 @@
 """Resident memory: for each key, and against `used_memory` once the heap has holes in it."""
 
 import time
-from dataclasses import replace
 
 from ..datasets import KEY, SET
 from ..model import Reading
@@ -24,25 +23,14 @@ def settled(subject: Subject) -> Reading:
     return Reading({"resident_bytes": resident, "used_bytes": used, "rss_ratio": resident / used})
 
 
-def send_at_random(
-    subject: Subject, template: str, times_over: float, size: int, seed: int
-) -> None:
-    """Sends `times_over` requests for each key of the data set, to keys drawn with repeats."""
-    keys = subject.dataset.keys
-    # As wide as {key}, so that it names the same keys.
-    command = template.replace("{key}", f"{{0-{keys - 1:010}}}")
-    requests = replace(subject.dataset, fill=command, keys=round(keys * times_over), size=size)
-    subject.runner.fill(subject.server, requests, seed)
-
-
 def delete_most(subject: Subject) -> Reading:
     # ln 5 draws for each key miss a fifth of them.
-    send_at_random(subject, f"DEL {KEY}", 1.609, subject.dataset.size, seed=1)
+    subject.send_at_random(f"DEL {KEY}", 1.609, subject.dataset.size, seed=1)
     return settled(subject)
 
 
 def churn(subject: Subject) -> Reading:
     """Each pass gives two fifths of the keys a value of another size."""
     for seed, size in enumerate(CHURN_SIZES, start=1):
-        send_at_random(subject, SET, 0.5, size, seed)
+        subject.send_at_random(SET, 0.5, size, seed)
     return settled(subject)

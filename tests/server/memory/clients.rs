@@ -69,7 +69,9 @@ fn watches_subscriptions_and_queued_commands_count() {
             hoarder
         });
     configure(client, "maxmemory-clients", "400kb");
-    hoarders.map(|mut hoarder| hoarder.drain());
+    for mut hoarder in hoarders {
+        hoarder.drain();
+    }
     assert_eq!(client.statistic("evicted_clients"), 3);
 }
 
