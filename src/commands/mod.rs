@@ -4,8 +4,10 @@
 mod bitmaps;
 mod connection;
 mod deadline;
+mod geo;
 mod hashes;
 mod help;
+mod hyperloglog;
 mod keys;
 mod lists;
 mod pop;
@@ -38,6 +40,8 @@ pub const FAMILIES: &[Family] = &[
     sort::FAMILY,
     sorted_sets::FAMILY,
     streams::FAMILY,
+    hyperloglog::FAMILY,
+    geo::FAMILY,
     pubsub::FAMILY,
     transactions::FAMILY,
     scripting::FAMILY,

@@ -191,6 +191,8 @@ pub struct Config {
     pub stream_node_max_bytes: usize,
     #[default(100)]
     pub stream_node_max_entries: usize,
+    #[default(3000)]
+    pub hll_sparse_max_bytes: usize,
 
     /// The `rename-command` directives, in order. CONFIG never shows them.
     pub renames: Vec<Rename>,

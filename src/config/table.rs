@@ -196,6 +196,8 @@ fn small_collections() -> Vec<Setting> {
             .help("Most bytes in a block of a stream. 0, or anything above 65535, means 65535."),
         count("stream-node-max-entries", |c| &mut c.stream_node_max_entries)
             .help("Most entries in a block of a stream. 0, or anything above 512, means 512."),
+        size("hll-sparse-max-bytes", |c| &mut c.hll_sparse_max_bytes)
+            .help("Largest HyperLogLog in the sparse form. A dense one takes 12 KB."),
     ]
 }
 

@@ -64,6 +64,8 @@ bitflags::bitflags! {
         const DANGEROUS = 1 << 14;
         const CONNECTION = 1 << 15;
         const TRANSACTION = 1 << 16;
+        const HYPERLOGLOG = 1 << 17;
+        const GEO = 1 << 18;
         const STREAM = 1 << 19;
         const SCRIPTING = 1 << 24;
     }
@@ -142,8 +144,12 @@ pub enum Access {
     /// Reads only metadata, such as a length.
     Inspect,
     Read,
+    /// Reads the value, and may store it in another form that means the same.
+    Refresh,
     /// Adds to the value and returns none of it.
     Insert,
+    /// Adds to the value according to what it holds.
+    Merge,
     /// Changes the value and returns none of it.
     Update,
     /// Changes the value and returns some of it.

@@ -31,6 +31,7 @@ pub enum Event {
     Append,
     IncrBy,
     IncrByFloat,
+    PfAdd,
 
     Lpush,
     Rpush,
@@ -84,6 +85,8 @@ pub enum Event {
     XgroupCreateConsumer,
     #[strum(serialize = "xgroup-delconsumer")]
     XgroupDelConsumer,
+    GeoRadiusStore,
+    GeoSearchStore,
 }
 
 impl Event {
@@ -116,7 +119,7 @@ impl Event {
             Evicted => EventClasses::EVICTED,
             Del | Expire | Persist | RenameFrom | RenameTo | MoveFrom | MoveTo | CopyTo
             | Restore => EventClasses::GENERIC,
-            Set | SetRange | SetBit | Append | IncrBy | IncrByFloat => EventClasses::STRING,
+            Set | SetRange | SetBit | Append | IncrBy | IncrByFloat | PfAdd => EventClasses::STRING,
             Lpush | Rpush | Lpop | Rpop | Linsert | Lset | Lrem | Ltrim | SortStore => {
                 EventClasses::LIST
             }
@@ -125,7 +128,8 @@ impl Event {
             }
             Sadd | Srem | Spop | SinterStore | SunionStore | SdiffStore => EventClasses::SET,
             Zadd | Zincr | Zrem | ZremRangeByScore | ZremRangeByRank | ZremRangeByLex | ZpopMin
-            | ZpopMax | ZinterStore | ZunionStore | ZdiffStore | ZrangeStore => EventClasses::ZSET,
+            | ZpopMax | ZinterStore | ZunionStore | ZdiffStore | ZrangeStore | GeoRadiusStore
+            | GeoSearchStore => EventClasses::ZSET,
             Xadd | Xtrim | Xdel | Xsetid | XgroupCreate | XgroupSetid | XgroupDestroy
             | XgroupCreateConsumer | XgroupDelConsumer => EventClasses::STREAM,
         }

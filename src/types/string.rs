@@ -141,6 +141,18 @@ impl Str {
         self.edit(range.end, |string| string[range].copy_from_slice(bytes));
     }
 
+    /// Replaces a part of the string with `bytes`, which may be of another length.
+    pub fn splice(&mut self, range: Range<usize>, bytes: &[u8]) {
+        let old = self.bytes();
+        if self.0.any_object().is_none() && old.len() - range.len() + bytes.len() < Blob::LONG {
+            self.0.splice(range, bytes.len()).copy_from_slice(bytes);
+        } else {
+            let new = [&old[..range.start], bytes, &old[range.end..]].concat();
+            self.set(Blob::Shared(&new.into()));
+        }
+        self.0.set_marked(true);
+    }
+
     pub(super) fn packed_encoding(&self) -> &'static str {
         const LONGEST_EMBEDDED: usize = 44;
         match self.0.payload() {

@@ -20,9 +20,9 @@ impl Rights {
         use Access::*;
         match access {
             Inspect | Channel => Self::empty(),
-            Read => Self::READ,
+            Refresh | Read => Self::READ,
             Insert | Update | Delete | Overwrite | Create | Remove => Self::WRITE,
-            Modify | Take => Self::all(),
+            Modify | Take | Merge => Self::all(),
         }
     }
 

@@ -128,6 +128,23 @@ def lex_bound(infinity):
     return pick
 
 
+def visitors(draw):
+    return [draw.randrange(10**5) for _ in range(draw.choice([10, 50, 300, 300, 1500]))]
+
+
+def point(draw):
+    """A longitude and a latitude, in a town, a country, by the date line or anywhere."""
+    longitude, latitude, spread = draw.choice(
+        [(13.4, 52.5, 0.02), (13.4, 52.5, 3), (180, -17, 1), (0, 0, 80)]
+    )
+    longitude = (longitude + draw.uniform(-2, 2) * spread + 180) % 360 - 180
+    return [f"{longitude:.7f}", f"{latitude + draw.uniform(-1, 1) * spread:.7f}"]
+
+
+def places(draw):
+    return bulk(lambda name, index: [*point(draw), name])(draw)
+
+
 WORDS = {
     "key": any_key,
     "string": key_among("s1", "s2", "s3"),
@@ -139,6 +156,13 @@ WORDS = {
     "zset": key_among("z1", "z1", "z2", "z3"),
     "lexset": key_among("x1", "x1", "x2"),
     "sortable": key_among("o1", "o2", "o3"),
+    "sketch": key_among("p1", "p2", "p3", "p4"),
+    "map": key_among("g1", "g1", "g2"),
+    "visitors": visitors,
+    "point": point,
+    "places": places,
+    "length": one_of(1, 2, "0.5", 30, 100, 250, 1000, 4000, rare=[0, -1, 15000, "1e9"]),
+    "unit": one_of("km", "km", "m", "mi", "ft", rare=["KM", "yd"]),
     "value": value,
     "text": lambda draw: "".join(draw.choices("abcd", k=draw.randrange(24))),
     "bytes": lambda draw: bytes(draw.choices(b"\0\0\xff\xff\x01\x80Z", k=draw.randrange(70))),

@@ -101,7 +101,9 @@ pub fn write_access(reply: &mut Writer, access: Access) {
     let names: &[&str] = match access {
         Access::Inspect => &["RO"],
         Access::Read => &["RO", "access"],
+        Access::Refresh => &["RW", "access"],
         Access::Insert => &["RW", "insert"],
+        Access::Merge => &["RW", "access", "insert"],
         Access::Update => &["RW", "update"],
         Access::Modify => &["RW", "access", "update"],
         Access::Delete => &["RW", "delete"],
