@@ -10,7 +10,7 @@ use super::{library, to_lua};
 use crate::engine::{Args, Error, Result};
 use crate::link::Request;
 use crate::resp::{ArgBuffer, Protocol, Writer};
-use crate::sys::lua::{Return, Stack, Value, Vm};
+use crate::sys::lua::{Item, Return, Stack, Vm};
 use crate::text::{Blob, FloatText};
 
 /// The most bytes of a script's message that reach the log.
@@ -32,7 +32,7 @@ const CHECKED_ARITY: Error = Error::fixed("ERR Wrong number of args for redis.ac
 #[derive(Clone, Copy, PartialEq, Eq, EnumIter, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
-pub enum Native {
+pub enum Service {
     Call,
     Pcall,
     AclCheckCmd,
@@ -53,8 +53,8 @@ pub struct Scratch {
 pub fn natives(vm: &Vm) -> mlua::Result<Table> {
     let lua = vm.lua();
     let table = lua.create_table()?;
-    for native in Native::iter() {
-        table.set(<&str>::from(native), vm.native(native as u8)?)?;
+    for service in Service::iter() {
+        table.set(<&str>::from(service), vm.host_function(service as u8)?)?;
     }
     let sha1hex = |_: &Lua, text: LuaString| Ok(super::cache::sha1(&text.as_bytes()));
     let translate = |lua: &Lua, code: LuaString| lua.create_string(translate(&code.as_bytes()));
@@ -101,46 +101,40 @@ pub fn root_cause(error: &mlua::Error) -> String {
 
 impl Run<'_, '_> {
     #[inline]
-    pub fn call_native(&mut self, native: Native, stack: &mut Stack) -> Return {
-        let is_true = |stack: &Stack| stack.get(1) == Value::Boolean(true);
-        match native {
-            Native::Call | Native::Pcall => {
-                let raises = !self.call_command(stack) && native == Native::Call;
-                return if raises { Return::Raise } else { Return::Top };
-            }
-            Native::AclCheckCmd => {
-                return match self.is_permitted(stack) {
-                    Ok(permitted) => {
-                        stack.push_boolean(permitted);
-                        Return::Top
-                    }
-                    Err(error) => {
-                        to_lua::push_error(stack, error.text());
-                        Return::Raise
-                    }
-                };
-            }
-            Native::Random => {
-                let rng = &mut self.cx.server.rng;
-                let random = self.random.get_or_insert_with(|| Random::from_entropy(rng));
-                stack.push_number(random.fraction());
-                return Return::Top;
-            }
-            Native::Seed => {
-                if let Value::Number(seed) = stack.get(1) {
-                    self.random = Some(Random::seeded(seed as i64 as i32));
+    pub fn serve(&mut self, service: Service, stack: &mut Stack<'_>) -> Return {
+        let is_true = |stack: &Stack<'_>| stack.argument(1) == Some(Item::Boolean(true));
+        match service {
+            Service::Call | Service::Pcall => {
+                if !self.call_command(stack) && service == Service::Call {
+                    return Return::Raise;
                 }
             }
-            Native::UseResp3 if is_true(stack) => self.scratch.reply.protocol = Protocol::Resp3,
-            Native::UseResp3 => self.scratch.reply.protocol = Protocol::Resp2,
-            Native::RecordWrites => self.rights.unrecorded = !is_true(stack),
+            Service::AclCheckCmd => match self.is_permitted(stack) {
+                Ok(permitted) => stack.push(Item::Boolean(permitted)),
+                Err(error) => {
+                    to_lua::push_error(stack, error.text());
+                    return Return::Raise;
+                }
+            },
+            Service::Random => {
+                let rng = &mut self.cx.server.rng;
+                let random = self.random.get_or_insert_with(|| Random::from_entropy(rng));
+                stack.push(Item::Number(random.fraction()));
+            }
+            Service::Seed => {
+                let seed = stack.number_argument(1).unwrap_or_default();
+                self.random = Some(Random::seeded(seed as i64 as i32));
+            }
+            Service::UseResp3 if is_true(stack) => self.scratch.reply.protocol = Protocol::Resp3,
+            Service::UseResp3 => self.scratch.reply.protocol = Protocol::Resp2,
+            Service::RecordWrites => self.rights.unrecorded = !is_true(stack),
         }
-        Return::Nothing
+        Return::Pushed
     }
 
     /// Runs the command on the stack and pushes its reply. Returns whether that is not an error.
     #[inline]
-    fn call_command(&mut self, stack: &mut Stack) -> bool {
+    fn call_command(&mut self, stack: &mut Stack<'_>) -> bool {
         let request = match self.read_request(stack) {
             Ok(request) => request,
             Err(error) => {
@@ -154,7 +148,7 @@ impl Run<'_, '_> {
         to_lua::push_reply(stack, &reply.rope)
     }
 
-    fn is_permitted(&mut self, stack: &Stack) -> Result<bool> {
+    fn is_permitted(&mut self, stack: &Stack<'_>) -> Result<bool> {
         let request = self.read_request(stack)?;
         let args = Args::new(&self.scratch.args, &request);
         let command = self.cx.server.commands.resolve(request.command, *args);
@@ -167,12 +161,12 @@ impl Run<'_, '_> {
 
     /// Makes a request of a function's arguments.
     #[inline]
-    fn read_request(&mut self, stack: &Stack) -> Result<Request> {
+    fn read_request(&mut self, stack: &Stack<'_>) -> Result<Request> {
         let (args, server) = (&mut self.scratch.args, &*self.cx.server);
         args.recycle(KEEP);
-        for slot in 1..=stack.top() {
-            match stack.get(slot) {
-                Value::String(text) => {
+        for argument in (1..).map_while(|position| stack.argument(position)) {
+            match argument {
+                Item::Text(text) => {
                     if text.len() > server.config.proto_max_bulk_len
                         || args.size() + text.len() > server.config.client_query_buffer_limit
                     {
@@ -181,7 +175,7 @@ impl Run<'_, '_> {
                     args.push(Blob::Borrowed(text));
                 }
                 // Adding zero turns -0 into 0.
-                Value::Number(number) => {
+                Item::Number(number) => {
                     args.push(Blob::Borrowed(FloatText::new(number + 0.0).as_bytes()));
                 }
                 _ => return Err(BAD_ARGUMENT),

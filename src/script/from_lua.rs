@@ -3,7 +3,7 @@
 use super::to_lua::COUNTED;
 use crate::engine::{Call, Error, Result, clip};
 use crate::resp::Aggregate;
-use crate::sys::lua::{Slot, Stack, Value};
+use crate::sys::lua::{Item, Stack};
 
 /// Tables nested deeper than this are replaced by an error, which ends a cycle.
 const DEEPEST: usize = 1000;
@@ -11,9 +11,9 @@ const DEEPEST: usize = 1000;
 const TOO_DEEP: Error = Error::fixed("ERR reached lua stack limit");
 const TOO_LONG: Error = Error::fixed("ERR reply of the script exceeds lua-memory-limit");
 
-pub struct Replier<'a, 'c> {
+pub struct Replier<'a, 'c, 's> {
     cx: &'a mut Call<'c>,
-    stack: &'a mut Stack,
+    stack: &'a mut Stack<'s>,
     /// The script has chosen RESP3, in which `false` is not nil.
     has_booleans: bool,
     /// One table can appear many times over, so a small value can make a vast reply.
@@ -23,12 +23,21 @@ pub struct Replier<'a, 'c> {
     was_too_deep: bool,
 }
 
-/// Whether the value in `slot` is an error from a command, which the statistics know of.
-pub fn is_counted(stack: &mut Stack, slot: Slot) -> bool {
-    stack.get(slot) == Value::Table && {
-        stack.push_field(slot, COUNTED);
-        stack.get(stack.top()) == Value::Boolean(true)
+/// Pushes a field of the table on top.
+pub fn push_field(stack: &mut Stack<'_>, name: &str) {
+    stack.push(Item::Text(name.as_bytes()));
+    stack.get(1);
+}
+
+/// Whether the value on top is an error from a command, which the statistics know of.
+pub fn is_counted(stack: &mut Stack<'_>) -> bool {
+    if stack.peek(0) != Item::Table {
+        return false;
     }
+    push_field(stack, COUNTED);
+    let counted = stack.peek(0) == Item::Boolean(true);
+    stack.pop(1);
+    counted
 }
 
 /// As C casts on x86-64, which is what clients of Redis see.
@@ -36,119 +45,121 @@ fn truncate(number: f64) -> i64 {
     if number.abs() < i64::MAX as f64 { number as i64 } else { i64::MIN }
 }
 
-impl<'a, 'c> Replier<'a, 'c> {
+impl<'a, 'c, 's> Replier<'a, 'c, 's> {
     #[inline]
-    pub fn new(cx: &'a mut Call<'c>, stack: &'a mut Stack, has_booleans: bool) -> Self {
+    pub fn new(cx: &'a mut Call<'c>, stack: &'a mut Stack<'s>, has_booleans: bool) -> Self {
         let longest = cx.reply.rope.len().saturating_add(cx.server.config.lua_memory_limit);
         Self { cx, stack, has_booleans, longest, depth: 0, was_too_deep: false }
     }
 
-    /// Writes the value in `slot`, the top one, and pops it.
+    /// Writes the value on top, and pops it.
     #[inline]
-    pub fn write(&mut self, slot: Slot) -> Result<()> {
+    pub fn write(&mut self) -> Result<()> {
         let reply = &mut *self.cx.reply;
-        match self.stack.get(slot) {
-            Value::Number(number) => reply.integer(truncate(number)),
-            Value::String(text) => reply.bulk(text),
-            Value::Boolean(truth) if self.has_booleans => reply.boolean(truth),
-            Value::Boolean(true) => reply.integer(1),
-            Value::Table => self.write_table(slot)?,
+        match self.stack.peek(0) {
+            Item::Number(number) => reply.integer(truncate(number)),
+            Item::Text(text) => reply.bulk(text),
+            Item::Boolean(truth) if self.has_booleans => reply.boolean(truth),
+            Item::Boolean(true) => reply.integer(1),
+            Item::Table => self.write_table()?,
             _ => reply.nil(),
         }
-        self.stack.drop_from(slot);
+        self.stack.pop(1);
         if self.cx.reply.rope.len() > self.longest {
             return Err(TOO_LONG);
         }
         Ok(())
     }
 
-    fn write_table(&mut self, table: Slot) -> Result<()> {
+    fn write_table(&mut self) -> Result<()> {
         self.was_too_deep |= self.depth == DEEPEST;
         if self.was_too_deep {
             self.cx.script_error(TOO_DEEP.text(), false);
             return Ok(());
         }
         self.depth += 1;
-        if !self.write_typed(table)? {
-            self.write_array(table)?;
+        if !self.write_typed()? {
+            self.write_array()?;
         }
         self.depth -= 1;
         Ok(())
     }
 
     /// Writes a table such as `{ok = "FINE"}`. Returns whether it is one.
-    fn write_typed(&mut self, table: Slot) -> Result<bool> {
-        let field = table + 1;
+    fn write_typed(&mut self) -> Result<bool> {
         for name in ["err", "ok", "double", "big_number", "verbatim_string", "map", "set"] {
-            self.stack.push_field(table, name);
-            match (self.stack.get(field), name) {
-                (Value::Nil, _) => {}
-                (Value::String(text), "err") => {
-                    let text = clip(text, usize::MAX).to_vec();
-                    self.cx.script_error(&text, is_counted(self.stack, table));
-                    return Ok(true);
-                }
-                (Value::String(text), "ok") => {
-                    self.cx.reply.status(clip(text, usize::MAX));
-                    return Ok(true);
-                }
-                (Value::Number(number), "double") => {
-                    self.cx.reply.double(number);
-                    return Ok(true);
-                }
-                (Value::String(digits), "big_number") => {
-                    self.cx.reply.big_number(digits);
-                    return Ok(true);
-                }
-                (Value::Table, "verbatim_string") => {
-                    if self.write_verbatim(field) {
-                        return Ok(true);
-                    }
-                }
-                (Value::Table, "map") => return self.write_pairs(field, true).map(|()| true),
-                (Value::Table, "set") => return self.write_pairs(field, false).map(|()| true),
-                _ => {}
+            push_field(self.stack, name);
+            let written = self.stack.peek(0) != Item::Nil && self.write_as(name)?;
+            self.stack.pop(1);
+            if written {
+                return Ok(true);
             }
-            self.stack.drop_from(field);
         }
         Ok(false)
     }
 
-    fn write_verbatim(&mut self, table: Slot) -> bool {
-        self.stack.push_field(table, "format");
-        self.stack.push_field(table, "string");
-        let fields = (self.stack.get(table + 1), self.stack.get(table + 2));
-        let (Value::String(format), Value::String(text)) = fields else { return false };
-        let format = std::array::from_fn(|index| format.get(index).copied().unwrap_or(b' '));
-        self.cx.reply.verbatim_as(format, text);
-        true
+    /// Writes the field on top as the type that its name stands for, if it will do as one.
+    fn write_as(&mut self, name: &str) -> Result<bool> {
+        match (name, self.stack.peek(0)) {
+            ("err", Item::Text(text)) => {
+                let text = clip(text, usize::MAX).to_vec();
+                self.stack.push_copy(1);
+                self.cx.script_error(&text, is_counted(self.stack));
+                self.stack.pop(1);
+            }
+            ("ok", Item::Text(text)) => self.cx.reply.status(clip(text, usize::MAX)),
+            ("double", Item::Number(number)) => self.cx.reply.double(number),
+            ("big_number", Item::Text(digits)) => self.cx.reply.big_number(digits),
+            ("verbatim_string", Item::Table) => return Ok(self.write_verbatim()),
+            ("map", Item::Table) => self.write_pairs(true)?,
+            ("set", Item::Table) => self.write_pairs(false)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn write_verbatim(&mut self) -> bool {
+        push_field(self.stack, "format");
+        self.stack.push(Item::Text(b"string"));
+        self.stack.get(2);
+        let mut written = false;
+        if let (Item::Text(format), Item::Text(text)) = (self.stack.peek(1), self.stack.peek(0)) {
+            let format = std::array::from_fn(|index| format.get(index).copied().unwrap_or(b' '));
+            self.cx.reply.verbatim_as(format, text);
+            written = true;
+        }
+        self.stack.pop(2);
+        written
     }
 
     /// An array ends at its first nil.
-    fn write_array(&mut self, table: Slot) -> Result<()> {
-        let (element, start, mut len) = (table + 1, self.cx.reply.mark(), 0);
+    fn write_array(&mut self) -> Result<()> {
+        let (start, mut len) = (self.cx.reply.mark(), 0);
         loop {
-            self.stack.push_element(table, len + 1);
-            if self.stack.get(element) == Value::Nil {
-                self.cx.reply.enclose(start, Aggregate::Array, len as usize);
-                return Ok(());
+            self.stack.get_element(len + 1);
+            if self.stack.peek(0) == Item::Nil {
+                break;
             }
-            self.write(element)?;
+            self.write()?;
             len += 1;
         }
+        self.stack.pop(1);
+        self.cx.reply.enclose(start, Aggregate::Array, len as usize);
+        Ok(())
     }
 
     /// Writes a map, or the keys alone as a set.
-    fn write_pairs(&mut self, table: Slot, with_values: bool) -> Result<()> {
-        let (key, value, start, mut len) = (table + 1, table + 2, self.cx.reply.mark(), 0);
-        self.stack.push_nil();
-        while self.stack.next_pair(table) {
-            self.stack.push_copy(key);
-            self.write(value + 1)?;
+    fn write_pairs(&mut self, with_values: bool) -> Result<()> {
+        let (start, mut len) = (self.cx.reply.mark(), 0);
+        self.stack.push(Item::Nil);
+        while self.stack.next_pair() {
+            self.stack.push_copy(1);
+            self.write()?;
             if with_values {
-                self.write(value)?;
+                self.write()?;
+            } else {
+                self.stack.pop(1);
             }
-            self.stack.drop_from(value);
             len += 1;
         }
         let kind = if with_values { Aggregate::Map } else { Aggregate::Set };

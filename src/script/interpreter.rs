@@ -8,9 +8,10 @@ use mlua::{Function, Lua, LuaOptions, RegistryKey, StdLib, Table};
 
 use super::api::{self, Scratch};
 use super::dialect::translate;
+use super::from_lua::push_field;
 use crate::config::Config;
 use crate::engine::{Error, Result, ScriptFlags};
-use crate::sys::lua::{Failure, Host, Slot, Stack, Value, Vm};
+use crate::sys::lua::{Host, Item, Raised, Stack, Vm};
 
 /// A script that leaves this much more memory in use than it found has its garbage collected at
 /// once, as that counts towards `maxmemory`. Less is left to Lua's incremental collector.
@@ -125,7 +126,7 @@ impl Interpreter {
     pub fn enter<R>(
         &self,
         memory_limit: usize,
-        work: impl FnOnce(&mut Stack) -> Result<R>,
+        work: impl FnOnce(&mut Stack<'_>) -> Result<R>,
     ) -> Result<R> {
         self.within_limit(memory_limit, || {
             self.vm.protect(work).unwrap_or_else(|| {
@@ -161,32 +162,28 @@ impl Interpreter {
         }
     }
 
-    /// The error reply for the value in `slot`, the top one, which a call has raised.
+    /// The error reply for the value on top, which a call has raised.
     #[cold]
-    pub fn explain(
-        &self,
-        stack: &mut Stack,
-        slot: Slot,
-        failure: &Failure,
-        host: &mut dyn Host,
-    ) -> Vec<u8> {
-        if failure.out_of_memory {
+    pub fn explain(&self, stack: &mut Stack<'_>, raised: &Raised, host: &mut dyn Host) -> Vec<u8> {
+        if raised.out_of_memory {
             self.ran_out.set(true);
             return NO_MEMORY.into();
         }
-        let is_table = stack.get(slot) == Value::Table;
+        let is_table = stack.peek(0) == Item::Table;
         if is_table {
-            stack.push_field(slot, "err");
+            push_field(stack, "err");
         } else {
             stack.push_kept(&self.explain);
-            stack.push_copy(slot);
+            stack.push_copy(1);
             // Whatever that raises will do in place of its result.
-            _ = stack.call(&self.vm, slot + 1, host);
+            _ = stack.call(&self.vm, 1, host);
         }
-        match stack.get(slot + 1) {
-            Value::String(text) if is_table => text.to_vec(),
-            Value::String(text) => [b"ERR ", text].concat(),
+        let reply = match stack.peek(0) {
+            Item::Text(text) if is_table => text.to_vec(),
+            Item::Text(text) => [b"ERR ", text].concat(),
             _ => b"ERR unknown error".to_vec(),
-        }
+        };
+        stack.pop(1);
+        reply
     }
 }

@@ -50,8 +50,8 @@ struct Deadline {
 }
 
 impl Host for Deadline {
-    fn call(&mut self, _: u8, _: &mut Stack) -> Return {
-        Return::Nothing
+    fn call(&mut self, _: u8, _: &mut Stack<'_>) -> Return {
+        Return::Pushed
     }
 
     fn must_stop(&mut self) -> bool {
@@ -94,18 +94,18 @@ impl Library {
 }
 
 fn run_top_level(
-    stack: &mut Stack,
+    stack: &mut Stack<'_>,
     interpreter: &Interpreter,
     top_level: &RegistryKey,
     patience: Duration,
 ) -> Result<()> {
     let mut deadline = Deadline { started: Ticks::now(), patience };
     stack.push_kept(top_level);
-    let Err(failure) = stack.call(&interpreter.vm, 1, &mut deadline) else { return Ok(()) };
+    let Err(raised) = stack.call(&interpreter.vm, 0, &mut deadline) else { return Ok(()) };
     let reason = if deadline.must_stop() {
         b"ERR FUNCTION LOAD timeout".to_vec()
     } else {
-        interpreter.explain(stack, 1, &failure, &mut deadline)
+        interpreter.explain(stack, &raised, &mut deadline)
     };
     Err(Error::quoting("ERR Error registering functions: ", &reason, ""))
 }

@@ -3,14 +3,15 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::api::{Native, Scratch};
+use super::api::{Scratch, Service};
 use super::from_lua::{Replier, is_counted};
 use super::interpreter::{Kind, Program};
 use super::random::Random;
+use super::to_lua::room;
 use crate::engine::{Args, Call, Error, LongRun, Result, ScriptRights, clip};
 use crate::resp::ArgBuffer;
 use crate::sys::clock::Ticks;
-use crate::sys::lua::{Failure, Host, Return, Slot, Stack};
+use crate::sys::lua::{Host, Item, Raised, Return, Stack};
 
 /// The index of the first key in EVAL and FCALL.
 const FIRST_KEY: usize = 3;
@@ -69,59 +70,57 @@ impl Program {
     }
 }
 
-fn push_strings<'a>(stack: &mut Stack, strings: impl ExactSizeIterator<Item = &'a [u8]>) {
-    let table = stack.push_table(strings.len(), 0);
+fn push_strings<'a>(stack: &mut Stack<'_>, strings: impl ExactSizeIterator<Item = &'a [u8]>) {
+    stack.push_table(room(strings.len()), 0);
     for (index, string) in (1..).zip(strings) {
-        stack.push_string(string);
-        stack.set_element(table, index);
+        stack.push(Item::Text(string));
+        stack.set_element(index);
     }
 }
 
 impl Run<'_, '_> {
     #[inline]
-    fn execute(&mut self, stack: &mut Stack, key_count: usize) -> Result<()> {
+    fn execute(&mut self, stack: &mut Stack<'_>, key_count: usize) -> Result<()> {
         let (interpreter, args) = (&*self.program.interpreter, self.args);
         let push_keys =
-            |stack: &mut Stack| push_strings(stack, args.tail(FIRST_KEY).take(key_count));
-        let push_rest = |stack: &mut Stack| push_strings(stack, args.tail(FIRST_KEY + key_count));
-        let (globals, body) = (1, 2);
-        stack.push_kept(&interpreter.globals);
-        stack.push_kept(&self.program.body);
-        if interpreter.kind == Kind::Script {
-            stack.push_string(b"KEYS");
+            |stack: &mut Stack<'_>| push_strings(stack, args.tail(FIRST_KEY).take(key_count));
+        let push_rest =
+            |stack: &mut Stack<'_>| push_strings(stack, args.tail(FIRST_KEY + key_count));
+        let arguments = if interpreter.kind == Kind::Script {
+            stack.push_kept(&interpreter.globals);
+            stack.push(Item::Text(b"KEYS"));
             push_keys(stack);
-            stack.set_pair(globals);
-            stack.push_string(b"ARGV");
+            stack.set();
+            stack.push(Item::Text(b"ARGV"));
             push_rest(stack);
-            stack.set_pair(globals);
+            stack.set();
+            stack.push_kept(&self.program.body);
+            0
         } else {
+            stack.push_kept(&self.program.body);
             push_keys(stack);
             push_rest(stack);
+            2
+        };
+        match stack.call(&interpreter.vm, arguments, self) {
+            Ok(()) => Replier::new(self.cx, stack, self.scratch.reply.is_resp3()).write()?,
+            Err(raised) => self.report(stack, &raised),
         }
-        match stack.call(&interpreter.vm, body, self) {
-            Ok(()) => Replier::new(self.cx, stack, self.scratch.reply.is_resp3()).write(body),
-            Err(failure) => {
-                self.report(stack, body, &failure);
-                Ok(())
-            }
-        }
+        Ok(())
     }
 
-    /// Replies with the error in `slot`, and says where it was raised.
+    /// Replies with the error on top, and says where it was raised.
     #[cold]
-    fn report(&mut self, stack: &mut Stack, slot: Slot, failure: &Failure) {
+    fn report(&mut self, stack: &mut Stack<'_>, raised: &Raised) {
         let Program { name, interpreter, .. } = self.program;
-        let reason = if self.killed {
-            KILLED.into()
-        } else {
-            interpreter.explain(stack, slot, failure, self)
-        };
-        let place = match failure.line {
+        let reason =
+            if self.killed { KILLED.into() } else { interpreter.explain(stack, raised, self) };
+        let place = match raised.line {
             Some(line) => format!(" script: {name}, on {}:{line}.", interpreter.kind.chunk_name()),
             None => format!(" script: {name}."),
         };
         let text = [clip(&reason, usize::MAX), place.as_bytes()].concat();
-        self.cx.script_error(&text, is_counted(stack, slot));
+        self.cx.script_error(&text, is_counted(stack));
     }
 
     /// Copies the command, and tells the log, the first time.
@@ -141,11 +140,11 @@ impl Run<'_, '_> {
 }
 
 impl Host for Run<'_, '_> {
-    fn call(&mut self, id: u8, stack: &mut Stack) -> Return {
-        match Native::from_repr(id) {
+    fn call(&mut self, id: u8, stack: &mut Stack<'_>) -> Return {
+        match Service::from_repr(id) {
             // Code in C, such as `pcall`, can get here with no instruction in between.
-            Some(native) if !self.killed => self.call_native(native, stack),
-            _ => Return::Nothing,
+            Some(service) if !self.killed => self.serve(service, stack),
+            _ => Return::Pushed,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::resp::{Cursor, Rope};
-use crate::sys::lua::{Slot, Stack};
+use crate::sys::lua::{Item, Stack};
 use crate::text::parse_float;
 
 /// The field that marks an error which INFO's statistics have counted already.
@@ -11,28 +11,29 @@ pub const COUNTED: &str = "ignore_error_stats_update";
 
 /// Pushes the one reply in `rope`. Returns whether it is not an error.
 #[inline]
-pub fn push_reply(stack: &mut Stack, rope: &Rope) -> bool {
+pub fn push_reply(stack: &mut Stack<'_>, rope: &Rope) -> bool {
     let run = rope.slice_at(Cursor::default());
     Reader { rope, run_start: Cursor::default(), run_len: run.len(), run }.push_value(stack);
     run.first() != Some(&b'-')
 }
 
 /// Pushes `{err = text}`.
-pub fn push_error(stack: &mut Stack, text: &[u8]) -> Slot {
-    push_wrapped(stack, "err", |stack| stack.push_string(text))
+pub fn push_error(stack: &mut Stack<'_>, text: &[u8]) {
+    push_wrapped(stack, "err", |stack| stack.push(Item::Text(text)));
 }
 
 /// Pushes a table whose one field has the value that `push` pushes.
-fn push_wrapped(stack: &mut Stack, name: &str, push: impl FnOnce(&mut Stack)) -> Slot {
-    let table = stack.push_table(0, 1);
-    set_field(stack, table, name, push);
-    table
+#[inline]
+fn push_wrapped(stack: &mut Stack<'_>, name: &str, push: impl FnOnce(&mut Stack<'_>)) {
+    stack.push_table(0, 1);
+    stack.push(Item::Text(name.as_bytes()));
+    push(stack);
+    stack.set();
 }
 
-fn set_field(stack: &mut Stack, table: Slot, name: &str, push: impl FnOnce(&mut Stack)) {
-    stack.push_string(name.as_bytes());
-    push(stack);
-    stack.set_pair(table);
+/// Room to start a table with. It grows from there.
+pub fn room(len: usize) -> u16 {
+    len.try_into().unwrap_or(u16::MAX)
 }
 
 #[inline]
@@ -85,56 +86,56 @@ impl<'a> Reader<'a> {
         self.run.split_off(..len.min(self.run.len())).unwrap_or_default()
     }
 
-    fn push_value(&mut self, stack: &mut Stack) {
-        let Some((&marker, text)) = self.line().split_first() else { return stack.push_nil() };
+    fn push_value(&mut self, stack: &mut Stack<'_>) {
+        let Some((&marker, text)) = self.line().split_first() else { return stack.push(Item::Nil) };
         let len = || integer(text) as usize;
         match marker {
-            b':' => stack.push_number(integer(text) as f64),
-            b'$' | b'*' if text == b"-1" => stack.push_boolean(false),
-            b'$' => stack.push_string(&self.contents(len())),
+            b':' => stack.push(Item::Number(integer(text) as f64)),
+            b'$' | b'*' if text == b"-1" => stack.push(Item::Boolean(false)),
+            b'$' => stack.push(Item::Text(&self.contents(len()))),
             b'*' | b'>' => {
-                let array = stack.push_table(len(), 0);
+                stack.push_table(room(len()), 0);
                 for index in (1..).take(len()) {
                     self.push_value(stack);
-                    stack.set_element(array, index);
+                    stack.set_element(index);
                 }
             }
-            b'+' => _ = push_wrapped(stack, "ok", |stack| stack.push_string(text)),
+            b'+' => push_wrapped(stack, "ok", |stack| stack.push(Item::Text(text))),
             b'-' => {
-                let error = push_error(stack, text);
-                set_field(stack, error, COUNTED, |stack| stack.push_boolean(true));
+                push_error(stack, text);
+                stack.set_field(COUNTED, Item::Boolean(true));
             }
-            b'#' => stack.push_boolean(text == b"t"),
+            b'#' => stack.push(Item::Boolean(text == b"t")),
             b',' => {
                 let number = parse_float(text).unwrap_or(f64::NAN);
-                push_wrapped(stack, "double", |stack| stack.push_number(number));
+                push_wrapped(stack, "double", |stack| stack.push(Item::Number(number)));
             }
-            b'(' => _ = push_wrapped(stack, "big_number", |stack| stack.push_string(text)),
-            b'%' => _ = push_wrapped(stack, "map", |stack| self.push_pairs(stack, len(), true)),
-            b'~' => _ = push_wrapped(stack, "set", |stack| self.push_pairs(stack, len(), false)),
-            b'=' => _ = push_wrapped(stack, "verbatim_string", |s| self.push_verbatim(s, len())),
-            _ => stack.push_nil(),
+            b'(' => push_wrapped(stack, "big_number", |stack| stack.push(Item::Text(text))),
+            b'%' => push_wrapped(stack, "map", |stack| self.push_pairs(stack, len(), true)),
+            b'~' => push_wrapped(stack, "set", |stack| self.push_pairs(stack, len(), false)),
+            b'=' => push_wrapped(stack, "verbatim_string", |s| self.push_verbatim(s, len())),
+            _ => stack.push(Item::Nil),
         }
     }
 
     /// A set has no values, and gets `true` for each.
-    fn push_pairs(&mut self, stack: &mut Stack, len: usize, has_values: bool) {
-        let table = stack.push_table(0, len);
+    fn push_pairs(&mut self, stack: &mut Stack<'_>, len: usize, has_values: bool) {
+        stack.push_table(0, room(len));
         for _ in 0..len {
             self.push_value(stack);
             if has_values {
                 self.push_value(stack);
             } else {
-                stack.push_boolean(true);
+                stack.push(Item::Boolean(true));
             }
-            stack.set_pair(table);
+            stack.set();
         }
     }
 
-    fn push_verbatim(&mut self, stack: &mut Stack, len: usize) {
+    fn push_verbatim(&mut self, stack: &mut Stack<'_>, len: usize) {
         let contents = self.contents(len);
         let (format, text) = (&contents[..3], &contents[4..]);
-        let table = push_wrapped(stack, "string", |stack| stack.push_string(text));
-        set_field(stack, table, "format", |stack| stack.push_string(format));
+        push_wrapped(stack, "string", |stack| stack.push(Item::Text(text)));
+        stack.set_field("format", Item::Text(format));
     }
 }

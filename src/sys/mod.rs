@@ -9,5 +9,4 @@ pub mod fork;
 pub mod limits;
 pub mod lua;
 pub mod memory;
-pub mod native;
 pub mod syslog;

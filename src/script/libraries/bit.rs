@@ -2,7 +2,7 @@
 
 use mlua::{Function, Lua, Nil, StdLib, Table};
 
-use crate::sys::native::{Item, Native, Outcome, Stack};
+use crate::sys::lua::{Item, Native, Outcome, Stack};
 
 const DIGITS: usize = 8;
 

@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::check_output;
-use crate::sys::native::{Item, Outcome, Stack};
+use crate::sys::lua::{Item, Outcome, Stack};
 
 /// The keys of a table that has only whole numbers from 1 up.
 #[derive(Clone, Copy, Default)]

@@ -13,7 +13,7 @@ mod tests;
 
 use mlua::{Lua, Table};
 
-use crate::sys::native::{Failure, Outcome, Stack};
+use crate::sys::lua::{Failure, Outcome, Stack};
 
 const MAX_DEPTH: usize = 1000;
 const MAX_OUTPUT: usize = 512 << 20;

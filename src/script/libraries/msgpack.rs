@@ -5,7 +5,7 @@ use rmp::encode as write;
 
 use super::encoding::{Encoding, Positions};
 use super::{MAX_DEPTH, check_room_for_result};
-use crate::sys::native::{Failure, Item, Native, Outcome, Stack};
+use crate::sys::lua::{Failure, Item, Native, Outcome, Stack};
 
 /// Tables nested deeper are packed as nil, which is how a table that holds itself ends.
 const PACKED_DEPTH: usize = 16;

@@ -1,7 +1,7 @@
 //! `struct`: values to and from fixed binary layouts, described by a format string.
 
 use super::{check_output, check_room_for_result};
-use crate::sys::native::{Failure, Item, Native, Outcome, Stack};
+use crate::sys::lua::{Failure, Item, Native, Outcome, Stack};
 
 const MAX_INTEGER_SIZE: usize = 32;
 const NATIVE_ALIGNMENT: usize = 8;

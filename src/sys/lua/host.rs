@@ -6,15 +6,15 @@ use std::{mem, ptr};
 
 use mlua::ffi;
 
-use super::{Slot, Stack, Vm, ticker};
+use super::{HANDLER, Item, Stack, Vm, ticker};
 
 /// How much of the thread's stack a script may have used when it asks to go deeper.
 const DEEPEST: usize = 1 << 20;
 
 /// What a running script can reach.
 pub trait Host {
-    /// Runs the function that [`Vm::native`] made for `id`. Its arguments are on the stack.
-    fn call(&mut self, id: u8, stack: &mut Stack) -> Return;
+    /// Runs the function that [`Vm::host_function`] made for `id`. Its arguments are on the stack.
+    fn call(&mut self, id: u8, stack: &mut Stack<'_>) -> Return;
 
     /// Called every few milliseconds. While it says yes, every instruction raises an error, so no
     /// `pcall` can keep the script alive.
@@ -22,14 +22,14 @@ pub trait Host {
 }
 
 pub enum Return {
-    Nothing,
-    /// The value on top of the stack.
-    Top,
+    /// Whatever it has pushed.
+    Pushed,
     /// Raises the value on top of the stack as an error.
     Raise,
 }
 
-pub struct Failure {
+/// A call has ended in an error.
+pub struct Raised {
     /// Where it was raised, in the innermost chunk whose name starts with `@`.
     pub line: Option<c_int>,
     pub out_of_memory: bool,
@@ -63,29 +63,24 @@ fn with_host<R>(work: impl FnOnce(&mut dyn Host) -> R) -> Option<R> {
     with_frame(|frame| Loan(frame, frame.host.take()).1.as_mut().map(|host| work(*host))).flatten()
 }
 
-impl Stack {
-    /// Calls the value in `function`, with those after it as arguments. They are all replaced by
-    /// its first result, or by the value that it raised.
+impl Stack<'_> {
+    /// On the stack that [`Vm::protect`] lends, calls the value beneath so many `arguments`. They
+    /// are all replaced by its first result, or by the value that it raised.
     #[inline]
-    pub fn call(&mut self, vm: &Vm, function: Slot, host: &mut dyn Host) -> Result<(), Failure> {
-        let arguments = self.top() - function;
-        assert!(function > 0 && arguments >= 0 && self.state == vm.state);
-        self.push_kept(&vm.locate);
+    pub fn call(&mut self, vm: &Vm, arguments: u8, host: &mut dyn Host) -> Result<(), Raised> {
+        assert!(usize::from(arguments) < self.height && self.arguments == HANDLER as usize);
+        assert!(self.state == vm.state);
+        self.height -= usize::from(arguments);
         let frame = Frame { host: Cell::new(Some(host)), line: Cell::new(None) };
         let outer = (FRAME.replace((&raw const frame).cast()), ticker::watch(vm.state));
         // SAFETY: the slots are in use. Nothing here unwinds, so the frame and the state are
         // withdrawn before they can dangle.
-        let status = unsafe {
-            ffi::lua_insert(self.state, function);
-            let status = ffi::lua_pcall(self.state, arguments, 1, function);
-            ffi::lua_remove(self.state, function);
-            status
-        };
+        let status = unsafe { ffi::lua_pcall(self.state, arguments.into(), 1, HANDLER) };
         FRAME.set(outer.0);
         ticker::watch(outer.1);
         match status {
             ffi::LUA_OK => Ok(()),
-            _ => Err(Failure { line: frame.line.get(), out_of_memory: status == ffi::LUA_ERRMEM }),
+            _ => Err(Raised { line: frame.line.get(), out_of_memory: status == ffi::LUA_ERRMEM }),
         }
     }
 }
@@ -96,11 +91,10 @@ pub(super) unsafe extern "C-unwind" fn dispatch(state: *mut ffi::lua_State) -> c
     // SAFETY: this is a C function's own frame, and a result is taken only if there is one.
     unsafe {
         let id = ffi::lua_tointeger_(state, ffi::lua_upvalueindex(1)) as u8;
-        let mut stack = Stack::new(state);
+        let mut stack = Stack::new(state, "?");
         match with_host(|host| host.call(id, &mut stack)) {
-            Some(Return::Top) => stack.top().min(1),
-            Some(Return::Raise) if stack.top() > 0 => ffi::lua_error(state),
-            _ => 0,
+            Some(Return::Raise) if stack.height > 0 => ffi::lua_error(state),
+            _ => stack.height as c_int,
         }
     }
 }
@@ -132,9 +126,9 @@ pub(super) unsafe extern "C-unwind" fn locate(state: *mut ffi::lua_State) -> c_i
 /// Lua must call it.
 pub(super) unsafe extern "C-unwind" fn is_too_deep(state: *mut ffi::lua_State) -> c_int {
     // SAFETY: this is a C function's own frame.
-    let mut stack = unsafe { Stack::new(state) };
+    let mut stack = unsafe { Stack::new(state, "?") };
     let depth = FRAME.get().addr().saturating_sub((&raw const stack).addr());
-    stack.push_boolean(depth > DEEPEST);
+    stack.push(Item::Boolean(depth > DEEPEST));
     1
 }
 

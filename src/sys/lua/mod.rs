@@ -5,17 +5,23 @@
 //! which together cost more than a command does. Here one protected call covers a whole script, and
 //! values are read where they lie. An error in Lua unwinds through Rust frames as a panic would.
 
+mod arguments;
 mod host;
+mod native;
 mod stack;
 mod ticker;
 
 use std::ffi::c_int;
 
-pub use host::{Failure, Host, Return};
+pub use host::{Host, Raised, Return};
 use mlua::{Function, Lua, RegistryKey, ffi};
-pub use stack::{Slot, Stack, Value};
+pub use native::{Failure, Native, Outcome};
+pub use stack::{Item, Stack};
 
-type Work<'a> = &'a mut dyn FnMut(&mut Stack);
+type Work<'a> = &'a mut dyn FnMut(&mut Stack<'_>);
+
+/// The argument of [`enter`] that is the message handler for calls.
+const HANDLER: c_int = 2;
 
 pub struct Vm {
     lua: Lua,
@@ -27,7 +33,7 @@ pub struct Vm {
 impl Vm {
     pub fn new(lua: Lua) -> mlua::Result<Self> {
         ticker::prepare()?;
-        // SAFETY: only `protect` and `Stack::call` can reach these two, and call them as they expect.
+        // SAFETY: only `protect` can reach these two, and it has them called as they expect.
         let keep =
             |function| lua.create_registry_value(unsafe { lua.create_c_function(function) }?);
         let (enter, locate) = (keep(enter)?, keep(host::locate)?);
@@ -39,7 +45,7 @@ impl Vm {
     }
 
     /// A function that runs [`Host::call`] with this `id`.
-    pub fn native(&self, id: u8) -> mlua::Result<Function> {
+    pub fn host_function(&self, id: u8) -> mlua::Result<Function> {
         // SAFETY: it leaves one value on the stack: a closure with the upvalue that it reads.
         unsafe {
             self.lua.exec_raw((), |state| {
@@ -64,15 +70,16 @@ impl Vm {
 
     /// Lends `work` an empty stack. `None` means that Lua's memory or stack ran out beneath it.
     #[inline]
-    pub fn protect<R>(&self, work: impl FnOnce(&mut Stack) -> R) -> Option<R> {
+    pub fn protect<R>(&self, work: impl FnOnce(&mut Stack<'_>) -> R) -> Option<R> {
         let (mut work, mut result) = (Some(work), None);
         let mut work: Work<'_> = &mut |stack| result = work.take().map(|work| work(stack));
         // SAFETY: the state lives as long as `lua`, and `work` outlives the call. Every frame has
-        // spare slots, so the two pushes cannot fail. The stack is left as it was.
+        // spare slots, so the pushes cannot fail. The stack is left as it was.
         unsafe {
             ffi::lua_rawgeti_(self.state, ffi::LUA_REGISTRYINDEX, self.enter.id());
             ffi::lua_pushlightuserdata(self.state, (&raw mut work).cast());
-            if ffi::lua_pcall(self.state, 1, 0, 0) != ffi::LUA_OK {
+            ffi::lua_rawgeti_(self.state, ffi::LUA_REGISTRYINDEX, self.locate.id());
+            if ffi::lua_pcall(self.state, 2, 0, 0) != ffi::LUA_OK {
                 ffi::lua_pop(self.state, 1);
             }
         }
@@ -81,13 +88,12 @@ impl Vm {
 }
 
 /// # Safety
-/// Its one argument must point to a [`Work`].
+/// Its first argument must point to a [`Work`].
 unsafe extern "C-unwind" fn enter(state: *mut ffi::lua_State) -> c_int {
     // SAFETY: the caller vouches for the pointer, and this is a C function's own frame.
     unsafe {
         let work = ffi::lua_touserdata(state, 1).cast::<Work<'_>>();
-        ffi::lua_settop(state, 0);
-        (*work)(&mut Stack::new(state));
+        (*work)(&mut Stack::new(state, "?"));
     }
     0
 }

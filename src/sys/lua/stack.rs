@@ -1,162 +1,287 @@
-//! The stack of one C function. Nothing here runs a metamethod.
+//! The stack of one call: the arguments, which stay put, and above them what the function pushed.
 //!
-//! LuaJIT grows the stack as values are pushed, and reads a slot past the top as nil. What it does
-//! not check, that a table is one and that there are values to pop, is asserted here.
+//! Pushed values are named by their depth, with 0 on top. Every position and every table is
+//! checked before Lua sees it. Room is not: LuaJIT grows the stack on each push, or raises an error.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
+use std::marker::PhantomData;
 
+use bytemuck::Pod;
 use mlua::{RegistryKey, ffi};
 
-/// A place on the stack, counted from 1. A function's arguments come first.
-pub type Slot = c_int;
+use super::native::{Native, STATE};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Value<'a> {
+/// A value on the stack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Item<'a> {
     Nil,
     Boolean(bool),
     Number(f64),
-    String(&'a [u8]),
+    Text(&'a [u8]),
     Table,
-    Other,
+    /// The null pointer, which stands for JSON's null.
+    Null,
+    /// Anything else, by the name of its type.
+    Other(&'static str),
 }
 
-pub struct Stack {
+impl Item<'_> {
+    pub fn type_name(self) -> &'static str {
+        match self {
+            Self::Nil => "nil",
+            Self::Boolean(_) => "boolean",
+            Self::Number(_) => "number",
+            Self::Text(_) => "string",
+            Self::Table => "table",
+            Self::Null => "userdata",
+            Self::Other(name) => name,
+        }
+    }
+}
+
+pub struct Stack<'call> {
     pub(super) state: *mut ffi::lua_State,
+    pub(super) function: &'static str,
+    pub(super) arguments: usize,
+    pub(super) height: usize,
+    call: PhantomData<&'call ()>,
 }
 
-impl Stack {
+impl Stack<'_> {
     /// # Safety
-    /// `state` must be running a C function, which the result must not outlive.
-    pub(super) unsafe fn new(state: *mut ffi::lua_State) -> Self {
-        Self { state }
-    }
-
-    /// The slot of the last value, which is also the number of values.
-    #[inline]
-    pub fn top(&self) -> Slot {
+    ///
+    /// `state` has just entered a native function, which does not return while the stack lives.
+    pub(super) unsafe fn new(state: *mut ffi::lua_State, function: &'static str) -> Self {
         // SAFETY: the state is live.
-        unsafe { ffi::lua_gettop(self.state) }
+        let arguments = unsafe { ffi::lua_gettop(state) } as usize;
+        Self { state, function, arguments, height: 0, call: PhantomData }
     }
 
-    /// Drops the values from `slot` on.
+    /// How many values the function has pushed.
     #[inline]
-    pub fn drop_from(&mut self, slot: Slot) {
-        assert!(slot > 0);
-        // SAFETY: any height that is not negative is valid.
-        unsafe { ffi::lua_settop(self.state, slot - 1) }
-    }
-
-    #[inline]
-    fn kind(&self, slot: Slot) -> c_int {
-        assert!(slot > 0);
-        // SAFETY: any positive slot may be read.
-        unsafe { ffi::lua_type(self.state, slot) }
+    pub fn height(&self) -> usize {
+        self.height
     }
 
     #[inline]
-    pub fn get(&self, slot: Slot) -> Value<'_> {
-        // SAFETY: each value is read as the type that it has. A string never moves, and stays alive
-        // while it is on the stack, which cannot change while it is borrowed.
+    fn index(&self, depth: usize) -> c_int {
+        assert!(depth < self.height);
+        (self.arguments + self.height - depth) as c_int
+    }
+
+    #[inline]
+    fn table_index(&self, depth: usize) -> c_int {
+        let index = self.index(depth);
+        // SAFETY: the index is valid.
+        assert!(unsafe { ffi::lua_type(self.state, index) } == ffi::LUA_TTABLE);
+        index
+    }
+
+    /// # Safety
+    ///
+    /// `index` is valid, and its value stays on the stack for `'a`.
+    #[inline]
+    pub(super) unsafe fn item<'a>(&self, index: c_int) -> Item<'a> {
+        let state = self.state;
+        // SAFETY: each value is read as the type it has, and Lua never moves or changes a string.
         unsafe {
-            match self.kind(slot) {
+            match ffi::lua_type(state, index) {
+                ffi::LUA_TNIL => Item::Nil,
+                ffi::LUA_TBOOLEAN => Item::Boolean(ffi::lua_toboolean(state, index) != 0),
+                ffi::LUA_TNUMBER => Item::Number(ffi::lua_tonumber(state, index)),
                 ffi::LUA_TSTRING => {
                     let mut len = 0;
-                    let start = ffi::lua_tolstring(self.state, slot, &mut len);
-                    Value::String(std::slice::from_raw_parts(start.cast(), len))
+                    let start = ffi::lua_tolstring(state, index, &mut len);
+                    Item::Text(std::slice::from_raw_parts(start.cast(), len))
                 }
-                ffi::LUA_TNUMBER => Value::Number(ffi::lua_tonumber(self.state, slot)),
-                ffi::LUA_TBOOLEAN => Value::Boolean(ffi::lua_toboolean(self.state, slot) != 0),
-                ffi::LUA_TTABLE => Value::Table,
-                ffi::LUA_TNIL | ffi::LUA_TNONE => Value::Nil,
-                _ => Value::Other,
+                ffi::LUA_TTABLE => Item::Table,
+                ffi::LUA_TLIGHTUSERDATA if ffi::lua_touserdata(state, index).is_null() => {
+                    Item::Null
+                }
+                other => {
+                    let name = CStr::from_ptr(ffi::lua_typename(state, other));
+                    Item::Other(name.to_str().unwrap_or_default())
+                }
             }
         }
     }
 
     #[inline]
-    pub fn push_nil(&mut self) {
-        // SAFETY: the stack grows as needed.
-        unsafe { ffi::lua_pushnil(self.state) }
+    pub fn peek(&self, depth: usize) -> Item<'_> {
+        // SAFETY: the index is valid, and nothing is popped while `self` is borrowed.
+        unsafe { self.item(self.index(depth)) }
+    }
+
+    /// Pushes a value: for a table an empty one, and nil for what cannot be made.
+    #[inline]
+    pub fn push(&mut self, item: Item<'_>) {
+        let state = self.state;
+        // SAFETY: each call pushes one value, and Lua copies the text.
+        unsafe {
+            match item {
+                Item::Nil | Item::Other(_) => ffi::lua_pushnil(state),
+                Item::Boolean(value) => ffi::lua_pushboolean(state, value.into()),
+                Item::Number(value) => ffi::lua_pushnumber(state, value),
+                Item::Text(text) => ffi::lua_pushlstring_(state, text.as_ptr().cast(), text.len()),
+                Item::Table => ffi::lua_createtable(state, 0, 0),
+                Item::Null => ffi::lua_pushlightuserdata(state, std::ptr::null_mut()),
+            }
+        }
+        self.height += 1;
+    }
+
+    /// Pushes a table with room for so many list elements and other fields.
+    #[inline]
+    pub fn push_table(&mut self, elements: u16, fields: u16) {
+        // SAFETY: pushes one value.
+        unsafe { ffi::lua_createtable(self.state, elements.into(), fields.into()) };
+        self.height += 1;
     }
 
     #[inline]
-    pub fn push_boolean(&mut self, value: bool) {
-        // SAFETY: the stack grows as needed.
-        unsafe { ffi::lua_pushboolean(self.state, value.into()) }
-    }
-
-    #[inline]
-    pub fn push_number(&mut self, value: f64) {
-        // SAFETY: the stack grows as needed.
-        unsafe { ffi::lua_pushnumber(self.state, value) }
-    }
-
-    #[inline]
-    pub fn push_string(&mut self, value: &[u8]) {
-        // SAFETY: the stack grows as needed, and Lua copies the bytes.
-        unsafe { ffi::lua_pushlstring_(self.state, value.as_ptr().cast(), value.len()) }
-    }
-
-    /// Pushes a table with room for so many elements and other fields, and returns its slot.
-    #[inline]
-    pub fn push_table(&mut self, elements: usize, fields: usize) -> Slot {
-        let room = |count: usize| count.min(1 << 24) as c_int;
-        // SAFETY: the stack grows as needed.
-        unsafe { ffi::lua_createtable(self.state, room(elements), room(fields)) };
-        self.top()
+    pub fn push_copy(&mut self, depth: usize) {
+        // SAFETY: the index is valid.
+        unsafe { ffi::lua_pushvalue(self.state, self.index(depth)) };
+        self.height += 1;
     }
 
     /// Pushes a value that is kept in this interpreter's registry.
     #[inline]
     pub fn push_kept(&mut self, key: &RegistryKey) {
-        // SAFETY: the registry is a table, and the stack grows as needed.
-        unsafe { ffi::lua_rawgeti_(self.state, ffi::LUA_REGISTRYINDEX, key.id()) }
+        // SAFETY: the registry is a table.
+        unsafe { ffi::lua_rawgeti_(self.state, ffi::LUA_REGISTRYINDEX, key.id()) };
+        self.height += 1;
+    }
+
+    /// Pushes an argument that is present, counting from 1.
+    pub fn push_argument(&mut self, position: usize) {
+        assert!((1..=self.arguments).contains(&position));
+        // SAFETY: the index is valid.
+        unsafe { ffi::lua_pushvalue(self.state, position as c_int) };
+        self.height += 1;
     }
 
     #[inline]
-    pub fn push_copy(&mut self, slot: Slot) {
-        assert!(slot > 0);
-        // SAFETY: any positive slot may be read, and the stack grows as needed.
-        unsafe { ffi::lua_pushvalue(self.state, slot) }
+    pub fn pop(&mut self, count: usize) {
+        assert!(count <= self.height);
+        self.height -= count;
+        // SAFETY: the arguments stay.
+        unsafe { ffi::lua_settop(self.state, (self.arguments + self.height) as c_int) };
     }
 
-    /// Pushes `table[index]`.
+    /// Moves the top value beneath all the other pushed values.
+    pub fn sink(&mut self) {
+        // SAFETY: the index is valid, and above the arguments.
+        unsafe { ffi::lua_insert(self.state, self.index(self.height.saturating_sub(1))) };
+    }
+
+    /// Replaces the key on top with its value in the table at `depth`. No metamethod runs, here or
+    /// in any other table operation.
     #[inline]
-    pub fn push_element(&mut self, table: Slot, index: c_int) {
-        assert_eq!(self.kind(table), ffi::LUA_TTABLE);
-        // SAFETY: it is a table, and the stack grows as needed.
-        unsafe { ffi::lua_rawgeti_(self.state, table, index) }
+    pub fn get(&mut self, depth: usize) {
+        // SAFETY: the index is a table's, so there is a pushed value to take as the key.
+        unsafe { ffi::lua_rawget_(self.state, self.table_index(depth)) };
     }
 
-    /// Pushes `table[name]`.
+    /// Pushes an element of the table on top.
     #[inline]
-    pub fn push_field(&mut self, table: Slot, name: &str) {
-        assert_eq!(self.kind(table), ffi::LUA_TTABLE);
-        self.push_string(name.as_bytes());
-        // SAFETY: it is a table, and a key is on top.
-        unsafe { ffi::lua_rawget_(self.state, table) }
+    pub fn get_element(&mut self, position: i32) {
+        // SAFETY: the index is a table's.
+        unsafe { ffi::lua_rawgeti_(self.state, self.table_index(0), position) };
+        self.height += 1;
     }
 
-    /// Pops a key, or nil to start, and pushes the next key and its value if there is one.
-    pub fn next_pair(&mut self, table: Slot) -> bool {
-        assert_eq!(self.kind(table), ffi::LUA_TTABLE);
-        // SAFETY: it is a table, so the stack is not empty. A key that it lacks raises an error.
-        unsafe { ffi::lua_next(self.state, table) != 0 }
+    /// What `#` gives for the table on top.
+    pub fn list_len(&self) -> i32 {
+        // SAFETY: the index is a table's.
+        let len = unsafe { ffi::lua_objlen(self.state, self.table_index(0)) };
+        len.try_into().unwrap_or(i32::MAX)
     }
 
-    /// Pops a value into `table[index]`.
+    /// Pops a value and its key into the table beneath them.
     #[inline]
-    pub fn set_element(&mut self, table: Slot, index: c_int) {
-        assert_eq!(self.kind(table), ffi::LUA_TTABLE);
-        // SAFETY: it is a table, so the stack is not empty.
-        unsafe { ffi::lua_rawseti_(self.state, table, index) }
+    pub fn set(&mut self) {
+        // SAFETY: the index is a table's, with two values above it.
+        unsafe { ffi::lua_rawset(self.state, self.table_index(2)) };
+        self.height -= 2;
     }
 
-    /// Pops a value, and the key beneath it, into `table`.
+    /// Pops a value into the table beneath it.
     #[inline]
-    pub fn set_pair(&mut self, table: Slot) {
-        assert!(self.kind(table) == ffi::LUA_TTABLE && self.top() >= 2);
-        // SAFETY: it is a table, and there are two values to pop.
-        unsafe { ffi::lua_rawset(self.state, table) }
+    pub fn set_element(&mut self, position: i32) {
+        // SAFETY: the index is a table's, with a value above it.
+        unsafe { ffi::lua_rawseti_(self.state, self.table_index(1), position) };
+        self.height -= 1;
+    }
+
+    /// Sets a field of the table on top.
+    pub fn set_field(&mut self, name: &str, value: Item<'_>) {
+        self.push(Item::Text(name.as_bytes()));
+        self.push(value);
+        self.set();
+    }
+
+    /// Pops a key of the table beneath it, or nil to start. Pushes the next key and its value,
+    /// unless there are no more.
+    #[inline]
+    pub fn next_pair(&mut self) -> bool {
+        // SAFETY: the index is a table's, with a value above it.
+        let found = unsafe { ffi::lua_next(self.state, self.table_index(1)) } != 0;
+        self.height = if found { self.height + 1 } else { self.height - 1 };
+        found
+    }
+
+    /// Pushes the metatable of the table on top, if it has one.
+    #[inline]
+    pub fn get_metatable(&mut self) -> bool {
+        // SAFETY: the index is valid.
+        let found = unsafe { ffi::lua_getmetatable(self.state, self.table_index(0)) } != 0;
+        self.height += usize::from(found);
+        found
+    }
+
+    /// Pops a table, and makes it the metatable of the table beneath it.
+    pub fn set_metatable(&mut self) {
+        self.table_index(0);
+        // SAFETY: both are tables.
+        unsafe { ffi::lua_setmetatable(self.state, self.table_index(1)) };
+        self.height -= 1;
+    }
+
+    /// Pushes a table of `functions`. If `state` is not empty, they share a copy of it.
+    pub fn push_library(&mut self, functions: &'static [Native], state: &[u8]) {
+        self.push(Item::Table);
+        if state.is_empty() {
+            self.push(Item::Nil);
+        } else {
+            // SAFETY: the new block is as long as `state`.
+            unsafe {
+                let block = ffi::lua_newuserdata(self.state, state.len());
+                block.cast::<u8>().copy_from_nonoverlapping(state.as_ptr(), state.len());
+            }
+            self.height += 1;
+        }
+        for function in functions {
+            self.push_copy(1);
+            self.push(Item::Text(function.name.as_bytes()));
+            self.push_copy(2);
+            // SAFETY: a value has just been pushed.
+            unsafe { function.close_over_top(self.state) };
+            self.set();
+            self.pop(1);
+        }
+        self.pop(1);
+    }
+
+    /// The state that this function shares with the rest of its library.
+    pub fn library_state<T: Pod>(&mut self) -> Option<&mut T> {
+        // SAFETY: the upvalue is nil or a block that `push_library` filled. It lives as long as the
+        // function, and no other function runs while `self` is borrowed.
+        let block = unsafe {
+            let start = std::ptr::NonNull::new(ffi::lua_touserdata(self.state, STATE))?;
+            let len = ffi::lua_objlen(self.state, STATE);
+            std::slice::from_raw_parts_mut(start.as_ptr().cast(), len)
+        };
+        Some(bytemuck::from_bytes_mut(block))
     }
 }

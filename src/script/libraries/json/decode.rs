@@ -3,7 +3,7 @@
 use super::settings::{Setting, Settings};
 use super::tokens::{Token, Tokens};
 use super::{ARRAY_MARK, check_one_argument};
-use crate::sys::native::{Failure, Item, Outcome, Stack};
+use crate::sys::lua::{Failure, Item, Outcome, Stack};
 
 /// The room that a table starts with. It spares most tables their first few resizings.
 const FIRST_ROOM: u16 = 4;

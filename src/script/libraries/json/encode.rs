@@ -3,7 +3,7 @@
 use super::settings::{OFF, ON, Setting, Settings};
 use super::{ARRAY_MARK, check_one_argument, number};
 use crate::script::libraries::encoding::{Encoding, Positions};
-use crate::sys::native::{Failure, Item, Outcome, Stack};
+use crate::sys::lua::{Failure, Item, Outcome, Stack};
 
 pub(super) fn encode(stack: &mut Stack<'_>) -> Outcome {
     check_one_argument(stack)?;

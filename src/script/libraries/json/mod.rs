@@ -10,7 +10,7 @@ mod tokens;
 pub(super) use settings::reset;
 use settings::{Setting, Settings, configure};
 
-use crate::sys::native::{Item, Native, Outcome, Stack};
+use crate::sys::lua::{Item, Native, Outcome, Stack};
 
 /// A table whose metatable has this field is an array even when it is empty.
 const ARRAY_MARK: &str = "__is_cjson_array";

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use strum::EnumCount;
 
 use crate::script::libraries::MAX_DEPTH;
-use crate::sys::native::{Item, Outcome, Stack};
+use crate::sys::lua::{Item, Outcome, Stack};
 
 #[derive(Clone, Copy, PartialEq, EnumCount)]
 pub(super) enum Setting {

@@ -1,7 +1,7 @@
 //! Splits JSON into tokens. A string or other scalar goes straight to Lua's stack.
 
 use super::number;
-use crate::sys::native::{Failure, Item, Stack};
+use crate::sys::lua::{Failure, Item, Stack};
 
 /// The names are those that error messages use.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]

@@ -1,18 +1,10 @@
 //! Rust functions that work directly on LuaJIT's stack.
-//!
-//! Under a memory limit mlua wraps each string and table operation in a protected call, which
-//! costs several times the operation, and its errors reach scripts as userdata. A [`Native`] pays
-//! for neither. Lua's own errors, such as running out of memory, unwind through it to the nearest
-//! protected call, and drop what they pass.
-
-mod arguments;
-mod stack;
 
 use std::ffi::c_int;
 
 use mlua::{FromLuaMulti, Lua, ffi};
 
-pub use stack::{Item, Stack};
+use super::Stack;
 
 /// A function for scripts. It returns to Lua whatever its body leaves pushed.
 pub struct Native {
@@ -35,7 +27,7 @@ impl Failure {
 
 /// The upvalues of every native function: its [`Native`], and its library's state or nil.
 const DEFINITION: c_int = ffi::lua_upvalueindex(1);
-const STATE: c_int = ffi::lua_upvalueindex(2);
+pub(super) const STATE: c_int = ffi::lua_upvalueindex(2);
 
 impl Native {
     pub const fn new(name: &'static str, body: fn(&mut Stack<'_>) -> Outcome) -> Self {
@@ -59,7 +51,7 @@ impl Native {
     /// # Safety
     ///
     /// `state` is running a C function in a protected call, with a value on its stack.
-    unsafe fn close_over_top(&'static self, state: *mut ffi::lua_State) {
+    pub(super) unsafe fn close_over_top(&'static self, state: *mut ffi::lua_State) {
         // SAFETY: as the caller promises. Nothing writes through the pointer.
         unsafe {
             ffi::lua_pushlightuserdata(state, std::ptr::from_ref(self).cast_mut().cast());

@@ -12,6 +12,7 @@ impl<'call> Stack<'call> {
         self.arguments
     }
 
+    #[inline]
     pub fn argument(&self, position: usize) -> Option<Item<'call>> {
         // SAFETY: the index is valid, and arguments stay for the whole call.
         (1..=self.arguments).contains(&position).then(|| unsafe { self.item(position as c_int) })
