@@ -64,12 +64,12 @@ impl Call<'_> {
         // Queueing takes memory too, whatever the command.
         let grows =
             has & flags::DENY_OOM != 0 || client.transaction.open && !spec.has(flags::NOT_QUEUED);
-        let limited = grows
+        let limited = (grows || has & flags::MAY_WRITE != 0)
             && config.maxmemory > 0
             && self.server.may_evict()
             && self.server.long_run.is_none();
         let room = if limited { self.server.make_room(self.db) } else { Room::Enough };
-        if room == Room::None {
+        if room == Room::None && grows {
             return Err(OUT_OF_MEMORY);
         }
         if (has & flags::WRITE != 0 || spec.name == "ping")
@@ -98,12 +98,15 @@ impl Call<'_> {
         if let Some(run) = self.server.long_run.as_ref().filter(|_| !spec.has(flags::ALLOW_BUSY)) {
             return Err(run.refusal.clone());
         }
-        if self.server.pause.is_on() && !self.client.is_blocked() && self.hold_if_paused(has) {
+        if self.server.pause.is_on()
+            && !self.client.is_blocked()
+            && self.hold_if_paused(self.flags_with_script(spec, args, has))
+        {
             return Ok(Verdict::Paused);
         }
         // A blocked command that is being served has had its turn.
-        let too_fast =
-            room == Room::NotYet || has & flags::WRITE != 0 && self.server.is_log_behind();
+        let too_fast = room == Room::NotYet
+            || has & (flags::WRITE | flags::MAY_WRITE) != 0 && self.server.is_log_behind();
         Ok(if too_fast && !self.client.is_blocked() { Verdict::Later } else { Verdict::Now })
     }
 

@@ -42,10 +42,11 @@ impl Call<'_> {
             Ok((command, _))
                 if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) =>
             {
+                let flags = self.flags_with_script(&command.spec, args, command.spec.flags);
                 let transaction = &mut self.client.transaction;
                 transaction.queue.push(buffer, request);
-                transaction.any_has |= command.spec.flags;
-                transaction.any_lacks |= !command.spec.flags;
+                transaction.any_has |= flags;
+                transaction.any_lacks |= !flags;
                 self.reply.status("QUEUED");
             }
             Ok((command, _)) => self.run(command, args),
@@ -138,7 +139,9 @@ impl Call<'_> {
     /// RESP2 cannot tell a push from a reply, so there a subscriber may do little else.
     #[inline]
     pub fn is_subscriber_only(&self) -> bool {
-        !self.client.subscriptions.is_empty() && !self.reply.is_resp3()
+        !self.client.subscriptions.is_empty()
+            && !self.reply.is_resp3()
+            && self.client.script.is_none()
     }
 
     /// Waits until one of the arguments in `keys` holds a `T`, and then runs the command again.

@@ -1,6 +1,6 @@
 //! A command's declaration. Dispatch, prefetching, statistics and COMMAND all derive from it.
 
-use super::{Args, Call, Result, Topic};
+use super::{Args, Call, Result, ScriptFlags, Topic};
 use crate::resp::Argv;
 use crate::text::parse_int;
 
@@ -39,6 +39,8 @@ pub mod flags {
     pub const PROTECTED: Flags = 1 << 17;
     /// Not a write itself, but may add to the stream of writes.
     pub const MAY_REPLICATE: Flags = 1 << 18;
+    /// Runs a script that may write, so it waits for eviction and for the log as a write does.
+    pub const MAY_WRITE: Flags = 1 << 27;
 }
 
 use flags::Flags;
@@ -184,6 +186,8 @@ pub struct Command {
     pub access_by_options: Option<fn(Argv<'_>) -> Access>,
     /// The arguments that name what it publishes or subscribes to.
     pub channels: Option<(Keys, Topic)>,
+    /// For a command that runs a script: what that script declares, if it is known and does.
+    pub script_flags: Option<fn(&Call<'_>, Args<'_>) -> Option<ScriptFlags>>,
     pub member: u8,
     pub usage: &'static str,
     pub summary: &'static str,
@@ -205,6 +209,7 @@ impl Command {
             keys: [None; 3],
             access_by_options: None,
             channels: None,
+            script_flags: None,
             member: 0,
             usage: "",
             summary: "",
@@ -241,6 +246,10 @@ impl Command {
 
     pub const fn access_by_options(self, access: fn(Argv<'_>) -> Access) -> Self {
         Self { access_by_options: Some(access), ..self }
+    }
+
+    pub const fn script_flags(self, find: fn(&Call<'_>, Args<'_>) -> Option<ScriptFlags>) -> Self {
+        Self { script_flags: Some(find), ..self }
     }
 
     pub const fn channels(self, topic: Topic, channels: Keys) -> Self {

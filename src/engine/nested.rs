@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::client::Origin;
+use super::flags::Flags;
 use super::memory_limit::OUT_OF_MEMORY;
-use super::{Args, Call, Error, Registered, Result, flags};
+use super::{Args, Call, Command, Error, Registered, Result, flags};
 use crate::link::Request;
 use crate::resp::{ArgBuffer, Writer};
 
@@ -19,7 +20,7 @@ const STALE_SCRIPT: Error = Error::fixed(
     "MASTERDOWN Link with MASTER is down, replica-serve-stale-data is set to 'no' and \
      'allow-stale' flag is not set on the script.",
 );
-const MAY_WRITE: Error =
+const DECLARES_WRITES: Error =
     Error::fixed("ERR Can not execute a script with write flag using *_ro command.");
 
 bitflags::bitflags! {
@@ -85,7 +86,7 @@ impl Call<'_> {
             Some(flags) => {
                 self.may_write()?;
                 if read_only {
-                    return Err(MAY_WRITE);
+                    return Err(DECLARES_WRITES);
                 }
                 if !flags.contains(ScriptFlags::ALLOW_OOM) && self.is_out_of_memory() {
                     return Err(OUT_OF_MEMORY);
@@ -93,6 +94,23 @@ impl Call<'_> {
             }
         }
         Ok(rights)
+    }
+
+    /// The `usual` flags of a request, or if it runs a script that declares flags, what those imply.
+    /// It is for requests that must be judged before they can start: held ones, and queued ones.
+    #[inline]
+    pub(super) fn flags_with_script(&self, spec: &Command, args: Args<'_>, usual: Flags) -> Flags {
+        let Some(declared) = spec.script_flags.and_then(|find| find(self, args)) else {
+            return usual;
+        };
+        let writes = !declared.contains(ScriptFlags::NO_WRITES);
+        let implied = [
+            (flags::WRITE, writes),
+            (flags::DENY_OOM, writes && !declared.contains(ScriptFlags::ALLOW_OOM)),
+            (flags::STALE, declared.contains(ScriptFlags::ALLOW_STALE)),
+            (flags::MAY_REPLICATE | flags::MAY_WRITE, false),
+        ];
+        implied.into_iter().fold(usual, |all, (flag, on)| if on { all | flag } else { all & !flag })
     }
 
     /// The command that a script's request names, if it has the right number of arguments.

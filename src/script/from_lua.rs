@@ -3,21 +3,26 @@
 use super::to_lua::COUNTED;
 use crate::engine::{Call, Error, Result, clip};
 use crate::resp::Aggregate;
-use crate::sys::lua::{Item, Stack};
+use crate::sys::lua::{Item, Stack, Vm};
 
 /// Tables nested deeper than this are replaced by an error, which ends a cycle.
 const DEEPEST: usize = 1000;
+/// A reply may have this many values more than Lua's memory could hold if no table were in it twice.
+const MOST_REPEATED: usize = 1 << 20;
+const BYTES_PER_VALUE: usize = 8;
 
 const TOO_DEEP: Error = Error::fixed("ERR reached lua stack limit");
-const TOO_LONG: Error = Error::fixed("ERR reply of the script exceeds lua-memory-limit");
+const TOO_LONG: Error = Error::fixed("ERR the script's reply is too large");
 
 pub struct Replier<'a, 'c, 's> {
     cx: &'a mut Call<'c>,
     stack: &'a mut Stack<'s>,
     /// The script has chosen RESP3, in which `false` is not nil.
     has_booleans: bool,
-    /// One table can appear many times over, so a small value can make a vast reply.
+    /// One string or table can appear many times over, so a small value can make a vast reply.
     longest: usize,
+    values: usize,
+    vm: &'a Vm,
     depth: usize,
     /// A cycle with branches would be too deep a vast number of times, so once ends them all.
     was_too_deep: bool,
@@ -47,9 +52,14 @@ fn truncate(number: f64) -> i64 {
 
 impl<'a, 'c, 's> Replier<'a, 'c, 's> {
     #[inline]
-    pub fn new(cx: &'a mut Call<'c>, stack: &'a mut Stack<'s>, has_booleans: bool) -> Self {
+    pub fn new(
+        cx: &'a mut Call<'c>,
+        stack: &'a mut Stack<'s>,
+        vm: &'a Vm,
+        has_booleans: bool,
+    ) -> Self {
         let longest = cx.reply.rope.len().saturating_add(cx.server.config.lua_memory_limit);
-        Self { cx, stack, has_booleans, longest, depth: 0, was_too_deep: false }
+        Self { cx, stack, has_booleans, longest, values: 0, vm, depth: 0, was_too_deep: false }
     }
 
     /// Writes the value on top, and pops it.
@@ -65,7 +75,11 @@ impl<'a, 'c, 's> Replier<'a, 'c, 's> {
             _ => reply.nil(),
         }
         self.stack.pop(1);
-        if self.cx.reply.rope.len() > self.longest {
+        self.values += 1;
+        let is_too_many = |excess: usize| excess > self.vm.used_memory() / BYTES_PER_VALUE;
+        if self.cx.reply.rope.len() > self.longest
+            || self.values.checked_sub(MOST_REPEATED).is_some_and(is_too_many)
+        {
             return Err(TOO_LONG);
         }
         Ok(())

@@ -25,6 +25,7 @@ pub use catalog::{Catalog, Policy};
 pub use interpreter::Program;
 pub use library::Library;
 pub use run::Invocation;
+pub use shebang::shebang_flags;
 
 use crate::engine::{Call, Server};
 

@@ -103,7 +103,8 @@ impl Run<'_, '_> {
             2
         };
         match stack.call(&interpreter.vm, arguments, self) {
-            Ok(()) => Replier::new(self.cx, stack, self.scratch.reply.is_resp3()).write()?,
+            Ok(()) => Replier::new(self.cx, stack, &interpreter.vm, self.scratch.reply.is_resp3())
+                .write()?,
             Err(raised) => self.report(stack, &raised),
         }
         Ok(())

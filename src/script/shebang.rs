@@ -50,6 +50,11 @@ pub fn of_script(source: &[u8]) -> Result<(Option<ScriptFlags>, &[u8])> {
     Ok((Some(flags), code))
 }
 
+/// The flags in a script's shebang, if it has one that is valid.
+pub fn shebang_flags(source: &[u8]) -> Option<ScriptFlags> {
+    of_script(source).ok()?.0
+}
+
 /// A library's name and its code.
 pub fn of_library(source: &[u8]) -> Result<(String, &[u8])> {
     if !source.starts_with(b"#!") {

@@ -1,7 +1,7 @@
 //! EVAL, EVALSHA, FCALL and their read-only forms.
 
 use crate::commands::prelude::*;
-use crate::script::{Invocation, Scripting};
+use crate::script::{Invocation, Scripting, shebang_flags};
 
 pub const COMMANDS: &[Command] = &[EVAL, EVAL_RO, EVALSHA, EVALSHA_RO, FCALL, FCALL_RO];
 
@@ -12,7 +12,7 @@ const NEGATIVE_KEY_COUNT: Error = Error::fixed("ERR Number of keys can't be nega
 const TOO_MANY_KEYS: Error =
     Error::fixed("ERR Number of keys can't be greater than number of args");
 
-const WRITING: Flags = NO_SCRIPT | STALE | SKIP_MONITOR | MAY_REPLICATE;
+const WRITING: Flags = NO_SCRIPT | STALE | SKIP_MONITOR | MAY_REPLICATE | MAY_WRITE;
 const READING: Flags = NO_SCRIPT | STALE | SKIP_MONITOR | READ_ONLY;
 const KEYS: Keys = Keys::Counted { count: 2, step: 1 };
 
@@ -27,6 +27,7 @@ fn invocation(args: Args<'_>, not_a_number: Error, read_only: bool) -> Result<In
 
 const EVAL: Command = Command::new("eval", -3, |cx, args| eval(cx, args, false))
     .flags(WRITING)
+    .script_flags(|_, args| shebang_flags(args.get(1)))
     .keys_for(Access::Modify, KEYS)
     .usage("script numkeys [key [key ...]] [arg [arg ...]]")
     .summary("Runs a Lua script.");
@@ -45,6 +46,7 @@ fn eval(cx: &mut Call<'_>, args: Args<'_>, read_only: bool) -> Result<()> {
 
 const EVALSHA: Command = Command::new("evalsha", -3, |cx, args| evalsha(cx, args, false))
     .flags(WRITING)
+    .script_flags(|cx, args| Scripting::of(cx.server).cache().find(args.get(1))?.flags)
     .keys_for(Access::Modify, KEYS)
     .usage("sha1 numkeys [key [key ...]] [arg [arg ...]]")
     .summary("Runs a cached Lua script.");
@@ -67,6 +69,7 @@ fn evalsha(cx: &mut Call<'_>, args: Args<'_>, read_only: bool) -> Result<()> {
 
 const FCALL: Command = Command::new("fcall", -3, |cx, args| fcall(cx, args, false))
     .flags(WRITING)
+    .script_flags(|cx, args| Scripting::of(cx.server).catalog(cx).find(args.get(1))?.flags)
     .keys_for(Access::Modify, KEYS)
     .usage("function numkeys [key [key ...]] [arg [arg ...]]")
     .summary("Runs a Lua function.");

@@ -8,7 +8,7 @@ use super::Stack;
 
 /// A function for scripts. It returns to Lua whatever its body leaves pushed.
 pub struct Native {
-    name: &'static str,
+    pub(super) name: &'static str,
     body: fn(&mut Stack<'_>) -> Outcome,
 }
 
