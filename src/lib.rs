@@ -29,6 +29,8 @@ pub mod script;
 
 pub mod commands;
 
+pub mod metrics;
+
 pub mod server;
 
 pub mod doctor;

@@ -12,6 +12,7 @@ mod events;
 mod eviction;
 mod file;
 mod format;
+mod monitoring;
 mod persistence;
 mod process;
 mod renames;
@@ -170,6 +171,15 @@ pub struct Config {
     pub active_defrag_threshold_lower: usize,
     #[default(25)]
     pub active_defrag_cycle_max: u32,
+
+    /// Zero turns the endpoint off.
+    pub metrics_port: u16,
+    #[default(true)]
+    pub latency_tracking: bool,
+    #[default(vec![50.0, 99.0, 99.9])]
+    pub latency_tracking_info_percentiles: Vec<f64>,
+    /// In milliseconds. Zero turns the monitor off.
+    pub latency_monitor_threshold: u64,
 
     #[default(512)]
     pub hash_max_listpack_entries: usize,

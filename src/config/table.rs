@@ -25,6 +25,7 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("General", general()),
         ("Scripts", scripts()),
         ("Process and log", process::settings()),
+        ("Monitoring", super::monitoring::settings()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
         ("Replication", super::replication::settings()),

@@ -97,10 +97,14 @@ impl Call<'_> {
         }
 
         let stats = &mut self.server.stats.commands[command.id.index()];
-        stats.nanos += self.server.stopwatch.lap() - started;
+        let nanos = self.server.stopwatch.lap() - started;
+        stats.nanos += nanos;
         stats.failed += u64::from(outcome.is_err());
         if !repeated {
             stats.calls += 1;
+            if !stats.durations.record_brief(nanos) {
+                self.server.note_long_command(command, nanos);
+            }
             self.server.stats.commands_run += 1;
             self.client.commands_run += 1;
         }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::Client;
-use crate::link::{ConnId, NetSettings, Outbound, Replies, Sender};
+use crate::link::{ConnId, NetSettings, Outbound, Receipt, Replies, Sender};
 use crate::resp::{RopePool, Writer};
 
 pub struct Session {
@@ -46,6 +46,8 @@ pub struct Clients {
     ropes: RopePool,
     /// Output that waits for the log, with the offsets that it needs as a writer and as a reader.
     held: Vec<(ConnId, Outbound, [u64; 2])>,
+    /// With their network cores. They wait as long as the output that they go with.
+    pub(super) receipts: Vec<(usize, Receipt, [u64; 2])>,
     /// Pushes for the running client, which must wait for the end of its reply.
     pub(super) deferred: Writer,
     pub(super) running: Option<ConnId>,
@@ -61,6 +63,7 @@ impl Clients {
             listed: Vec::new(),
             ropes: RopePool::default(),
             held: Vec::new(),
+            receipts: Vec::new(),
             deferred: Writer::default(),
             running: None,
         }
@@ -170,12 +173,15 @@ impl Clients {
     /// Passes to the network cores all output that `gate` lets through. Returns whether there was
     /// room for it.
     pub(super) fn flush(&mut self, gate: Gate) -> bool {
-        let passes = |(_, _, needs): &mut (ConnId, Outbound, [u64; 2])| {
+        let passes = |needs: &mut [u64; 2]| {
             needs[1] = needs[1].min(gate.written);
             gate.passes(*needs)
         };
-        for (conn, message, _) in self.held.extract_if(.., passes) {
+        for (conn, message, _) in self.held.extract_if(.., |(_, _, needs)| passes(needs)) {
             self.outboxes[usize::from(conn.core)].batch.messages.push((conn, message));
+        }
+        for (core, receipt, _) in self.receipts.extract_if(.., |(_, _, needs)| passes(needs)) {
+            self.outboxes[core].batch.receipts.push(receipt);
         }
 
         let mut listed = std::mem::take(&mut self.listed);

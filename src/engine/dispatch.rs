@@ -35,9 +35,11 @@ impl Dispatch<'_> {
     pub fn run_batches(&mut self) -> bool {
         let mut worked = false;
         for core in 0..self.server.inbox.receivers.len() {
-            for _ in 0..self.server.inbox.receivers[core].depth() {
+            for depth in (0..self.server.inbox.receivers[core].depth()).rev() {
                 let Some(batch) = self.server.inbox.receivers[core].receive() else { break };
+                let offset = self.server.feed.offset();
                 let batch = self.run_batch(batch);
+                self.server.account_for(&batch, core, depth + 1, offset);
                 self.server.inbox.receivers[core].give_back(batch);
                 // A network core on another CPU can start sending while the next batch runs.
                 if self.server.facts.net_cores > 0 {

@@ -25,6 +25,7 @@ impl DryRun {
         let (reaper, reap) = Reaper::new();
         cpus::spawn("free", reap)?;
         let facts = Facts {
+            threads: Vec::new(),
             started: Instant::now(),
             run_id: String::new(),
             backend: Backend::Epoll,
@@ -35,6 +36,7 @@ impl DryRun {
             describe_client: |_| String::new(),
         };
         let wiring = Wiring {
+            scrapers: std::sync::mpsc::channel().1,
             ends: Vec::new(),
             bell: Arc::new(Bell::new()?),
             terminate: Arc::default(),

@@ -3,9 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::Server;
+use super::{Server, Stall};
 use crate::keyspace::Keyspace;
-use crate::sys::clock::UnixMillis;
+use crate::sys::clock::{Ticks, UnixMillis};
 use crate::sys::memory::slab;
 
 const SLICE: Duration = Duration::from_micros(100);
@@ -26,6 +26,7 @@ pub struct Housekeeping {
     next_client_round: Instant,
     /// Where the search for idle clients goes on.
     next_client_id: u64,
+    forks_seen: u64,
 }
 
 impl Housekeeping {
@@ -38,6 +39,7 @@ impl Housekeeping {
             next_defrag: Instant::now(),
             next_client_round: Instant::now(),
             next_client_id: 0,
+            forks_seen: 0,
         }
     }
 
@@ -73,7 +75,7 @@ impl Housekeeping {
             self.next_client_round = now + server.watch_client_memory();
         }
         if must_evict {
-            server.evict_for(keyspace, SLICE);
+            server.timed(Stall::EvictionCycle, |server| server.evict_for(keyspace, SLICE));
         } else {
             server.memory_ceiling = 0;
         }
@@ -91,7 +93,8 @@ impl Housekeeping {
             self.next_expiry = now + expire(keyspace, server).min(period / 2);
         }
         if now >= self.next_defrag {
-            let pause = server.defragment(keyspace, SLICE);
+            let pause =
+                server.timed(Stall::ActiveDefragCycle, |server| server.defragment(keyspace, SLICE));
             self.next_defrag = Instant::now() + pause;
         }
         if now >= self.next_tick {
@@ -99,6 +102,8 @@ impl Housekeeping {
             self.drop_idle_clients(server, keyspace.now());
             server.stats.sample(now, server.totals());
             server.stats.note_memory();
+            server.cores.sample(now);
+            server.answer_scraper(keyspace);
             slab::return_freed();
         }
         // A fork's pause is reported on its own.
@@ -109,6 +114,9 @@ impl Housekeeping {
         if now >= self.next_persistence {
             if !server.is_reading_files() {
                 server.advance_persistence(keyspace);
+            }
+            if std::mem::replace(&mut self.forks_seen, server.persistence.forks) < self.forks_seen {
+                server.note_stall(Stall::Fork, server.persistence.last_fork_pause);
             }
             let has_child = server.persistence.child().is_some();
             self.next_persistence = now + if has_child { period.min(CHILD_POLL) } else { period };
@@ -154,11 +162,15 @@ fn expire(keyspace: &mut Keyspace, server: &mut Server) -> Duration {
         keyspace.keep_due(false);
         keyspace.restore_time(UnixMillis(now.0 - LEFT_TO_PRIMARY_MILLIS), now);
     }
+    let start = Ticks::now();
     let finished = keyspace.expire_due(slice);
     keyspace.restore_time(now, now);
     server.update_expiry(keyspace);
     server.settle(keyspace);
     server.feed.end_unit();
+    let took = start.elapsed();
+    server.stats.expiry_time += took;
+    server.note_stall(Stall::ExpireCycle, took);
     if !finished {
         return Duration::ZERO;
     }

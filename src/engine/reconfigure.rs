@@ -23,6 +23,9 @@ impl Call<'_> {
         self.prepare_for(&config)?;
         renewed.into_iter().for_each(|identities| self.server.tls = identities);
         let old = std::mem::replace(&mut self.server.config, config);
+        if self.server.config.latency_tracking != old.latency_tracking {
+            self.server.restart_latency_tracking();
+        }
         if self.server.config.requirepass != old.requirepass {
             self.apply_requirepass();
         }

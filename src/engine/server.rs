@@ -12,6 +12,7 @@ use super::acl::Acl;
 use super::blocking::Blocking;
 use super::client_memory::ClientMemory;
 use super::clients::{Clients, Session};
+use super::cores::{Cores, Thread};
 use super::defrag::Defrag;
 use super::inbox::Inbox;
 use super::pause::Pause;
@@ -20,7 +21,7 @@ use super::replay::Replayer;
 use super::replication::Replication;
 use super::stats::{Stats, Totals};
 use super::watches::Watches;
-use super::{Call, Error, Feed, Loading, LongRun, Registry};
+use super::{Call, Error, Feed, Loading, LongRun, Registry, Scrapers, Stalls};
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
 use crate::link::{Bell, ConnId, NetSettings, Outbound, Traffic, WorkerEnd};
@@ -41,6 +42,8 @@ pub struct Facts {
     pub net_cores: usize,
     /// One for each network loop.
     pub traffic: Vec<Arc<Traffic>>,
+    /// The network cores in order, then the worker.
+    pub threads: Vec<Arc<Thread>>,
     pub startup_memory: usize,
     /// Where the server listens, as a list for the log.
     pub addresses: String,
@@ -56,6 +59,7 @@ pub struct Wiring {
     pub terminate: Arc<AtomicI32>,
     /// The network core that shares the worker's thread, if there is one.
     pub own_network: Option<Rc<RefCell<Core>>>,
+    pub scrapers: Scrapers,
 }
 
 pub struct Server {
@@ -84,6 +88,9 @@ pub struct Server {
     pub(super) terminate: Arc<AtomicI32>,
     pub(super) own_network: Option<Rc<RefCell<Core>>>,
     pub stats: Stats,
+    pub cores: Cores,
+    pub stalls: Stalls,
+    pub(super) scrapers: Scrapers,
     pub rng: fastrand::Rng,
     /// DEBUG SET-ACTIVE-EXPIRE turns it off.
     pub active_expiry: bool,
@@ -123,7 +130,7 @@ impl Server {
         commands: &'static Registry,
         wiring: Wiring,
     ) -> io::Result<Self> {
-        let Wiring { ends, bell, terminate, own_network } = wiring;
+        let Wiring { ends, bell, terminate, own_network, scrapers } = wiring;
         let (inboxes, outboxes) = ends.into_iter().map(|end| (end.requests, end.replies)).unzip();
         Ok(Self {
             acl: Acl::new(&config, commands).map_err(io::Error::other)?,
@@ -136,6 +143,9 @@ impl Server {
             long_run: None,
             scripting: OnceCell::new(),
             terminate,
+            scrapers,
+            cores: Cores::new(&facts.threads, &facts.traffic),
+            stalls: Stalls::new(),
             own_network,
             config,
             tls,
@@ -181,6 +191,7 @@ impl Server {
     pub fn reset_stats(&mut self) {
         self.stats = Stats::new(self.commands.all().len());
         self.stats.baseline = self.totals();
+        self.cores.reset();
     }
 
     pub(super) fn reply_error(&mut self, reply: &mut Writer, error: &Error) {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::Error;
+use crate::sys::durations::Durations;
 
 /// Rates are averaged over this long.
 const RATE_WINDOW: Duration = Duration::from_millis(1600);
@@ -12,13 +13,14 @@ const RATE_WINDOW: Duration = Duration::from_millis(1600);
 const MOST_CODES: usize = 128;
 const LONGEST_CODE: usize = 31;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct CommandStats {
     pub calls: u64,
     pub nanos: u64,
     /// Refused before it ran, and failed when it ran.
     pub rejected: u64,
     pub failed: u64,
+    pub durations: Durations,
 }
 
 /// Running totals that INFO also shows as rates.
@@ -45,6 +47,7 @@ pub struct Stats {
     pub access_denied: [u64; 4],
     /// The longest that housekeeping has kept the worker from its clients.
     pub longest_slice: Duration,
+    pub expiry_time: Duration,
     pub peak_memory: usize,
     pub evicted_scripts: u64,
     pub evicted_clients: u64,

@@ -7,12 +7,14 @@
 use std::net::SocketAddr;
 use std::ops::Range;
 use std::os::fd::RawFd;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Batch, CommandId, Directory};
 use crate::config::OutputLimit;
 use crate::resp::{ArgBuffer, Argv, Limits, ParseError, Parser, Rope};
+use crate::sys::clock::Ticks;
+use crate::sys::durations::Durations;
 use crate::types::Key;
 
 /// Slots are reused; the generation tells their occupants apart.
@@ -89,6 +91,8 @@ pub struct Requests {
     pub args: ArgBuffer,
     pub requests: Vec<Request>,
     pub messages: Vec<(ConnId, Inbound)>,
+    /// When its first request was read.
+    pub received: Option<Ticks>,
 }
 
 impl Requests {
@@ -122,6 +126,7 @@ impl Requests {
         *input = rest;
         let parsed = start..self.requests.len();
         if !parsed.is_empty() {
+            self.received.get_or_insert_with(Ticks::now);
             self.messages.push((conn, Inbound::Requests(parsed.clone())));
         }
         outcome.map(|()| parsed.len())
@@ -141,6 +146,7 @@ impl Batch for Requests {
     fn recycle(&mut self) {
         self.args.recycle(8 * Self::MAX_SIZE);
         self.requests.clear();
+        self.received = None;
         self.messages.clear();
         self.messages.shrink_to(2 * Self::MAX_REQUESTS);
     }
@@ -164,10 +170,17 @@ pub struct NetSettings {
     pub tls: Option<Arc<rustls::ServerConfig>>,
 }
 
+/// Travels with the last replies to a batch of requests, so that their time can be measured.
+pub struct Receipt {
+    pub received: Ticks,
+    pub requests: usize,
+}
+
 /// A batch from the worker to a network core.
 #[derive(Default)]
 pub struct Replies {
     pub messages: Vec<(ConnId, Outbound)>,
+    pub receipts: Vec<Receipt>,
     pub settings: Option<NetSettings>,
     /// The server is shutting down, and this batch is the last.
     pub stop: bool,
@@ -177,11 +190,15 @@ pub struct Replies {
 
 impl Batch for Replies {
     fn is_empty(&self) -> bool {
-        self.messages.is_empty() && self.settings.is_none() && !self.stop
+        self.messages.is_empty()
+            && self.receipts.is_empty()
+            && self.settings.is_none()
+            && !self.stop
     }
 
     fn recycle(&mut self) {
         self.messages.clear();
+        self.receipts.clear();
         (self.settings, self.stop) = (None, false);
     }
 }
@@ -234,4 +251,18 @@ pub struct Traffic {
     pub received_bytes: Gauge,
     pub sent_bytes: Gauge,
     pub closed_connections: Gauge,
+    durations: Mutex<Durations>,
+}
+
+impl Traffic {
+    /// The times from receive to send. Only INFO and scrapes contend for them.
+    pub fn durations(&self) -> MutexGuard<'_, Durations> {
+        self.durations.lock().expect("a panic ends the process")
+    }
+
+    #[inline]
+    pub fn answered(&self, receipt: &Receipt) {
+        let nanos = receipt.received.elapsed().as_nanos() as u64;
+        self.durations().record(nanos, receipt.requests as u64);
+    }
 }

@@ -255,6 +255,7 @@ impl Connections {
                 }
             }
             batch.settings.take().into_iter().for_each(|settings| self.configure(settings));
+            batch.receipts.iter().for_each(|receipt| self.uplink.link.traffic.answered(receipt));
             self.stopping |= batch.stop;
             batch.spare_ropes.extend(std::iter::from_fn(|| self.ropes.take()).take(2 * count));
             self.uplink.link.replies.give_back(batch);

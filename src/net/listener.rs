@@ -49,23 +49,35 @@ impl std::fmt::Display for Listener {
 impl Listener {
     /// Opens every socket that the configuration asks for.
     pub fn open_all(config: &Config) -> Result<Vec<Self>, ListenError> {
-        let backlog = i32::try_from(config.tcp_backlog).unwrap_or(i32::MAX);
         let mut listeners = Vec::new();
         for (port, secure) in [(config.port, false), (config.tls.port, true)] {
-            for bind in config.bind.iter().filter(|_| port != 0) {
-                let address = SocketAddr::new(bind.ip, port);
-                match Self::tcp(address, backlog, config.tcp_keepalive) {
-                    Ok(listener) => listeners.push(Self { secure, ..listener }),
-                    Err(error) if bind.optional && is_unavailable(&error) => {}
-                    Err(error) => return Err(ListenError::Failed(address.to_string(), error)),
-                }
-            }
+            let opened = Self::open_port(config, port)?;
+            listeners.extend(opened.into_iter().map(|listener| Self { secure, ..listener }));
         }
         if let Some(path) = &config.unixsocket {
             let failed = |error| ListenError::Failed(path.display().to_string(), error);
-            listeners.push(Self::unix(path, backlog, config.unixsocketperm).map_err(failed)?);
+            listeners
+                .push(Self::unix(path, backlog(config), config.unixsocketperm).map_err(failed)?);
         }
         if listeners.is_empty() { Err(ListenError::Nowhere) } else { Ok(listeners) }
+    }
+
+    /// Opens `port`, unless it is zero, on each `bind` address.
+    pub fn open_port(config: &Config, port: u16) -> Result<Vec<Self>, ListenError> {
+        let mut listeners = Vec::new();
+        for bind in config.bind.iter().filter(|_| port != 0) {
+            let address = SocketAddr::new(bind.ip, port);
+            match Self::tcp(address, backlog(config), config.tcp_keepalive) {
+                Ok(listener) => listeners.push(listener),
+                Err(error) if bind.optional && is_unavailable(&error) => {}
+                Err(error) => return Err(ListenError::Failed(address.to_string(), error)),
+            }
+        }
+        Ok(listeners)
+    }
+
+    pub fn into_socket(self) -> Socket {
+        self.socket
     }
 
     fn tcp(address: SocketAddr, backlog: i32, keepalive_seconds: u32) -> io::Result<Self> {
@@ -122,6 +134,10 @@ impl Listener {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+fn backlog(config: &Config) -> i32 {
+    i32::try_from(config.tcp_backlog).unwrap_or(i32::MAX)
 }
 
 fn bind_patiently(bind: impl Fn() -> io::Result<()>) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::Worker;
+use crate::engine::{Thread, Worker};
 use crate::link::Bell;
 use crate::net::Core;
 use crate::sys::clock::Ticks;
@@ -22,16 +22,23 @@ pub struct EventLoop {
 }
 
 impl EventLoop {
-    pub fn run(mut self) -> io::Result<()> {
-        let mut last_work = Ticks::now();
+    pub fn run(mut self, thread: &Thread) -> io::Result<()> {
+        thread.started();
+        let (mut last_work, mut last_turn) = (Ticks::now(), Ticks::now());
         while !self.is_finished() {
             let mut worked = self.worker.as_mut().is_some_and(Worker::step);
             worked |= self.net.as_ref().is_some_and(|net| net.borrow_mut().transmit());
-            let spinning = !self.spin.is_zero() && (worked || last_work.elapsed() < self.spin);
+            let spinning =
+                !self.spin.is_zero() && (worked || last_turn.since(last_work) < self.spin);
             let may_sleep = !spinning && self.bell.may_sleep(|| self.has_work());
             worked |= self.wait(may_sleep);
-            if worked && !self.spin.is_zero() {
-                last_work = Ticks::now();
+            if !self.spin.is_zero() {
+                let start = std::mem::replace(&mut last_turn, Ticks::now());
+                if worked {
+                    last_work = last_turn;
+                } else if spinning {
+                    thread.idled(last_turn.since(start));
+                }
             }
         }
         if let Some(net) = self.net {

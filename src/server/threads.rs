@@ -15,7 +15,9 @@ use super::Error;
 use super::event_loop::EventLoop;
 use super::layout::Layout;
 use crate::config::Config;
-use crate::engine::{Facts, Loading, Registry, Server, Wiring, Worker, net_settings};
+use crate::engine::{
+    Facts, Loading, Registry, Scrapers, Server, Thread, Wiring, Worker, net_settings,
+};
 use crate::keyspace::{Keyspace, Reaper};
 use crate::link::{Bell, NetSettings, WorkerEnd, link};
 use crate::net::{Arrivals, Backend, Core, Identities, Listener, Parts};
@@ -49,9 +51,15 @@ pub fn start(
     spawn("pages", || memory::tend_forever())?;
     let terminate = relay_signals(signals, bell.clone())?;
 
+    let scrapers = start_metrics(&config)?;
+
+    let net =
+        layout.net.iter().enumerate().map(|(index, &cpu)| Thread::new(format!("net-{index}"), cpu));
+    let worker = Thread::new("worker".into(), layout.worker);
+    let all: Vec<_> = net.chain([worker.clone()]).collect();
     let mut threads = Vec::new();
-    for (parts, &cpu) in cores.into_iter().zip(&layout.net) {
-        threads.push(serve(&format!("net-{}", parts.index), cpu, move || {
+    for (parts, thread) in cores.into_iter().zip(&all) {
+        threads.push(serve(thread.clone(), move || {
             Ok(EventLoop {
                 worker: None,
                 bell: parts.bell.clone(),
@@ -66,13 +74,15 @@ pub fn start(
         backend,
         net_cores: layout.net.len(),
         traffic: ends.iter().map(|end| end.traffic.clone()).collect(),
+        threads: all,
         startup_memory: memory::used(),
         addresses: addresses.join(", "),
         describe_client: crate::commands::describe_client,
     };
-    threads.push(serve("worker", layout.worker, move || {
+    threads.push(serve(worker, move || {
         let net = own_core.map(open_core).transpose()?;
-        let wiring = Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone() };
+        let wiring =
+            Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone(), scrapers };
         let keyspace = Keyspace::new(&config, reaper);
         let mut server = Server::new(config, tls, facts, commands, wiring)?;
         server.loading = Some(Loading::start(&server.config, &bell)?);
@@ -107,6 +117,12 @@ fn wire_network(
     (parts.collect(), ends)
 }
 
+fn start_metrics(config: &Config) -> Result<Scrapers, Error> {
+    let listeners = Listener::open_port(config, config.metrics_port)?;
+    listeners.iter().for_each(|address| tracing::info!("Metrics are at http://{address}/metrics"));
+    Ok(crate::metrics::start(listeners.into_iter().map(|one| one.into_socket().into()).collect())?)
+}
+
 fn open_core(parts: Parts) -> io::Result<Rc<RefCell<Core>>> {
     Core::new(parts).map(|core| Rc::new(RefCell::new(core)))
 }
@@ -128,19 +144,18 @@ fn relay_signals(mut signals: Signals, bell: Arc<Bell>) -> io::Result<Arc<Atomic
 
 /// Starts a serving thread, and waits until it has pinned itself and built its loop.
 fn serve(
-    name: &str,
-    cpu: Option<usize>,
+    thread: Arc<Thread>,
     build: impl FnOnce() -> io::Result<EventLoop> + Send + 'static,
 ) -> Result<Serving, Error> {
     let (report, failure) = mpsc::channel();
-    let thread = spawn(name, move || {
-        let built = match cpu {
+    let handle = spawn(&thread.name.clone(), move || {
+        let built = match thread.cpu {
             Some(cpu) if !cpus::pin_to(cpu) => Err(Error::Pin(cpu)),
             _ => build().map_err(Error::from),
         };
         let event_loop = built.map_err(|error| report.send(error));
         drop(report);
-        event_loop.map_or(Ok(()), EventLoop::run)
+        event_loop.map_or(Ok(()), |event_loop| event_loop.run(&thread))
     })?;
-    failure.recv().map_or(Ok(thread), Err)
+    failure.recv().map_or(Ok(handle), Err)
 }

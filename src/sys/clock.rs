@@ -42,7 +42,12 @@ impl Ticks {
     }
 
     pub fn elapsed(self) -> Duration {
-        COUNTER.delta(self.0, COUNTER.raw())
+        Self::now().since(self)
+    }
+
+    #[inline]
+    pub fn since(self, earlier: Self) -> Duration {
+        COUNTER.delta(earlier.0, self.0)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod clock;
 pub mod cpu_time;
 pub mod cpus;
 pub mod daemon;
+pub mod durations;
 pub mod files;
 pub mod fork;
 pub mod limits;

@@ -17,6 +17,7 @@ mod hyperloglog;
 mod keys;
 mod lists;
 mod memory;
+mod monitoring;
 mod pause;
 mod persistence;
 mod process;

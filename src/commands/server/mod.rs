@@ -5,6 +5,7 @@ mod command;
 mod config;
 mod control;
 mod info;
+mod latency;
 mod memory;
 mod persistence;
 mod topology;
@@ -23,6 +24,7 @@ pub const FAMILY: Family = Family {
         config::COMMANDS,
         control::COMMANDS,
         info::COMMANDS,
+        latency::COMMANDS,
         memory::COMMANDS,
         persistence::COMMANDS,
         topology::COMMANDS,

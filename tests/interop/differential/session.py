@@ -74,6 +74,7 @@ class Session:
     def empty_servers(self):
         inspector = self.pair("inspector")
         inspector.replies(words("CONFIG", "SET", "notify-keyspace-events", ""))
+        inspector.replies(words("ACL", "DELUSER", "ann", "bob"))
         inspector.ask("FLUSHALL")
 
     def perform(self, step):

@@ -145,6 +145,16 @@ def places(draw):
     return bulk(lambda name, index: [*point(draw), name])(draw)
 
 
+# Rules that a selector can hold.
+RIGHTS = """
+    +@all +@all allcommands -@all nocommands +@read +@write -@write +@FAST -@slow -@dangerous
+    +@string +@list -@hash +@keyspace +@pubsub +@transaction +@scripting +get -get +SET -set +sort
+    +select|0 -select +client -client +client|getname -client|getname +acl|whoami
+    ~s* ~l* ~?1 ~[hzt]* ~o* %R~* %W~* %R~s* %W~s* %r~?2 %W~[lz]* %RW~n* resetkeys resetkeys allkeys
+    &news* &sport &n?ws resetchannels resetchannels allchannels
+"""
+BAD_RIGHTS = "+bogus -@bogus +get| -select|0 +config|bogus +config|get|x %X~a %~a bogus #00 )"
+
 WORDS = {
     "key": any_key,
     "string": key_among("s1", "s2", "s3"),
@@ -202,4 +212,5 @@ WORDS = {
     "channel": one_of("news", "news.art", "sport", rare=["", BINARY, "n*"]),
     "pattern": one_of("*", "news*", "n?ws", "[ns]*t", rare=["", "news", "n\\*"]),
     "name": one_of("worker", "a-b", rare=["", "two words", "line\nbreak", BINARY]),
+    "right": one_of(*RIGHTS.split(), rare=BAD_RIGHTS.split()),
 }

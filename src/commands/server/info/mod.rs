@@ -5,6 +5,7 @@ mod memory;
 mod persistence;
 mod replication;
 mod sections;
+mod timing;
 
 use std::fmt::{Display, Write};
 
@@ -41,8 +42,11 @@ const SECTIONS: &[Section] = &[
     Section::new("Stats", sections::stats),
     Section::new("Replication", replication::replication),
     Section::new("CPU", sections::cpu),
+    Section::new("Cores", timing::cores),
+    Section::new("Modules", |_, _| {}),
     Section::new("Commandstats", sections::commandstats).on_request(),
     Section::new("Errorstats", sections::errorstats),
+    Section::new("Latencystats", timing::latencystats).on_request(),
     Section::new("Cluster", sections::cluster),
     Section::new("Keyspace", sections::keyspace),
 ];

@@ -22,6 +22,7 @@ pub fn server(cx: &Call<'_>, report: &mut Report) {
     report.field("arch_bits", usize::BITS);
     report.field("multiplexing_api", facts.backend);
     report.field("net_cores", facts.net_cores);
+    report.field("io_threads_active", u8::from(facts.net_cores > 0));
     report.field("process_id", std::process::id());
     report.field("run_id", &facts.run_id);
     report.field("tcp_port", config.port);
@@ -41,6 +42,7 @@ fn path_text(path: Option<PathBuf>) -> String {
 pub fn clients(cx: &Call<'_>, report: &mut Report) {
     let Server { config, clients, blocking, pubsub, watches, .. } = &*cx.server;
     report.field("connected_clients", clients.len());
+    report.field("cluster_connections", 0);
     report.field("maxclients", config.maxclients);
     report.field("blocked_clients", blocking.client_count() + cx.server.pause.client_count());
     report.field("pubsub_clients", pubsub.client_count());
@@ -67,6 +69,7 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("sync_partial_err", stats.refused_partial_syncs);
     report.field("expired_subkeys", keys.expired_members);
     report.field("expired_keys", keys.expired_keys);
+    report.field("expire_cycle_cpu_milliseconds", stats.expiry_time.as_millis());
     report.field("evicted_keys", keys.evicted_keys);
     report.field("evicted_scripts", stats.evicted_scripts);
     report.field("evicted_clients", stats.evicted_clients);
@@ -88,7 +91,11 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
 }
 
 pub fn cpu(_: &Call<'_>, report: &mut Report) {
-    for (suffix, time) in [("", cpu_time::of_process()), ("_main_thread", cpu_time::of_thread())] {
+    for (suffix, time) in [
+        ("", cpu_time::of_process()),
+        ("_children", cpu_time::of_children()),
+        ("_main_thread", cpu_time::of_thread()),
+    ] {
         report.decimal(&format!("used_cpu_sys{suffix}"), time.system.as_secs_f64(), 6);
         report.decimal(&format!("used_cpu_user{suffix}"), time.user.as_secs_f64(), 6);
     }
@@ -96,7 +103,7 @@ pub fn cpu(_: &Call<'_>, report: &mut Report) {
 
 pub fn commandstats(cx: &Call<'_>, report: &mut Report) {
     for (command, stats) in cx.server.commands.all().iter().zip(&cx.server.stats.commands) {
-        let CommandStats { calls, nanos, rejected, failed } = *stats;
+        let CommandStats { calls, nanos, rejected, failed, .. } = *stats;
         if calls + rejected + failed == 0 {
             continue;
         }

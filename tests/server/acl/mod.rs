@@ -1,5 +1,7 @@
 //! Users and their rights.
 
+mod round_trip;
+
 use std::fs;
 
 use tempfile::TempDir;
@@ -233,4 +235,34 @@ fn a_bad_user_stops_the_start_with_its_place() {
         assert!(!server.process.wait().unwrap().success());
         assert!(server.log().contains(expected), "{}", server.log());
     }
+}
+
+#[test]
+fn scripts_are_held_to_their_callers_rules() {
+    let (_server, mut admin, mut ann) = with_ann("+eval +get +set +sort +publish ~mine");
+    let mut call = |request: &str| ann.run(&format!("EVAL \"return redis.pcall({request})\" 0"));
+    let failure = |reason: &str| reason.replace("-NOPERM", "-ERR ACL failure in script:");
+    assert_eq!(call("'SET', 'mine', 1"), "OK");
+    assert_eq!(call("'SET', 'other', 1"), failure(NO_KEY));
+    assert_eq!(call("'PUBLISH', 'news', 1"), failure(NO_CHANNEL));
+    assert_eq!(call("'DEL', 'mine'"), failure(&no_command("del")));
+    assert!(call("'SORT', 'mine', 'GET', 'other*'").contains("GET option of SORT denied"));
+    ann.check(&[("EVAL 'return 1' 1 other", NO_KEY)]);
+    assert!(admin.run("ACL LOG").contains(r#""context", "lua", "object", "del""#));
+}
+
+#[test]
+fn any_user_survives_being_saved() {
+    const RULES: &str = "on off nopass resetpass reset >a >b <a clearselectors allkeys resetkeys ~* ~a \
+        ~b* ~ ~a) %R~* %W~* %R~a %W~a %RW~* %W &* &a &[ab] & resetchannels allchannels +@all -@all \
+        +@read -@read +@write -@slow +@slow -@admin +get -get +set +config -config +config|get \
+        -config|get +select|a +select -select +get|1 -module +publish ( ( ) ) (~a +get) (+@all)";
+    let rules: Vec<_> = RULES.split(' ').map(str::as_bytes).collect();
+    let arguments = ["a", "b", "bb", "", "1", "get", "store", "*"].map(str::as_bytes);
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut draw = |words: &[&'static [u8]], most| -> Vec<_> {
+        (0..rng.usize(1..most)).map(|_| words[rng.usize(..words.len())]).collect()
+    };
+    let accepted = (0..2000).filter(|_| round_trip::check(&draw(&rules, 12), &draw(&arguments, 5)));
+    assert!(accepted.count() > 400);
 }
