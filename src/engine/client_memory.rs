@@ -98,7 +98,7 @@ impl Server {
         for (id, conn) in self.clients.ids_from(round.next_id).take(CLIENTS_PER_SLICE) {
             round.next_id = id + 1;
             let Some(Session { client, reply, .. }) = self.clients.get(conn) else { continue };
-            if client.origin == Origin::Network {
+            if client.origin == Origin::Network && !client.is_replica {
                 let size = self.memory_of(client, reply);
                 round.total += size;
                 round.candidates.extend((limited && !client.no_evict).then_some((size, conn)));

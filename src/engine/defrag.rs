@@ -1,4 +1,4 @@
-//! Decides when to defragment the slab, and how fast.
+//! Decides when to defragment, and how fast.
 //!
 //! A pass starts once holes have stayed above the threshold for a moment, since those that a cache
 //! is about to fill again are best left alone. It goes flat out while no commands come, and
@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::Server;
 use crate::keyspace::{DefragPass, Keyspace};
 use crate::sys::clock::Ticks;
-use crate::sys::memory::{self, Census};
+use crate::sys::memory::{self, Census, runs};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A pass that closes less than one part in this many of the holes has achieved nothing.
@@ -54,7 +54,7 @@ impl Server {
         }
         let before = Census::take();
         let Some(running) = &mut self.defrag.running else {
-            return self.look_for_holes(before.hole_bytes());
+            return self.look_for_holes(before.hole_bytes() + runs::hole_bytes());
         };
 
         let start = Ticks::now();
@@ -65,6 +65,7 @@ impl Server {
         let after = Census::take();
         self.stats.defrag_hits += after.moved_blocks - before.moved_blocks;
         if !unfinished {
+            runs::forget_holes();
             let (found, left) = (running.holes_at_start, after.hole_bytes());
             let failed = left > found - found / WORTHWHILE_PART;
             self.defrag =

@@ -1,4 +1,4 @@
-//! One pass of defragmentation: every slab block of every key is offered for relocation once.
+//! One pass of defragmentation: every block of every key is offered for relocation once.
 //!
 //! The data changes between steps, so a pass may miss a few blocks or offer them twice. That costs
 //! only memory or time.

@@ -162,8 +162,13 @@ impl Dictionary {
         self.deadlines.note(bucket, bound);
     }
 
-    /// As [`Table::relocate_some`], with the entries relocated before `visit` sees them.
-    pub fn relocate_some(&mut self, cursor: usize, mut visit: impl FnMut(&Entry)) -> Option<usize> {
+    /// As [`Table::relocate_some`], with the entries relocated before `visit` sees them. They
+    /// must keep their keys and deadlines.
+    pub fn relocate_some(
+        &mut self,
+        cursor: usize,
+        mut visit: impl FnMut(&mut Entry),
+    ) -> Option<usize> {
         self.table.relocate_some(cursor, |entry| {
             entry.relocate();
             visit(entry);

@@ -9,6 +9,7 @@ use bytes::{Bytes, BytesMut};
 
 use super::{Entry, Kind, Object, Value};
 use crate::sys::clock::UnixMillis;
+use crate::sys::memory::runs;
 use crate::text::{Blob, parse_int};
 
 /// The entry is marked once the string has been edited in place, which Redis calls `raw`.
@@ -58,6 +59,15 @@ impl Long {
     }
 }
 
+/// Offers a long value for relocation, unless something else shares it.
+pub(super) fn relocate_shared(bytes: &mut Bytes, capacity: usize) {
+    if bytes.is_unique()
+        && let Some(copy) = runs::repacked(bytes, capacity)
+    {
+        *bytes = copy.into();
+    }
+}
+
 impl Object for Long {
     fn encoding(&self) -> &'static str {
         "raw"
@@ -69,6 +79,11 @@ impl Object for Long {
 
     fn duplicate(&self) -> Box<dyn Object> {
         Box::new(Self { bytes: self.bytes.clone(), capacity: self.capacity })
+    }
+
+    fn relocate_some(&mut self, _cursor: usize) -> Option<usize> {
+        relocate_shared(&mut self.bytes, self.capacity);
+        None
     }
 
     /// Freeing may unmap pages, at a cost that grows with their number.

@@ -65,7 +65,7 @@ pub trait Object: Any + Send {
         1
     }
 
-    /// Offers a few of its slab blocks for relocation. It starts from cursor 0, and returns the
+    /// Offers a few of its blocks for relocation. It starts from cursor 0, and returns the
     /// cursor to go on from unless it is through. Changes in between may make it skip some.
     fn relocate_some(&mut self, _cursor: usize) -> Option<usize> {
         None

@@ -2,11 +2,12 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::CStr;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
+use tikv_jemalloc_sys::{MALLOCX_ALIGN, MALLOCX_TCACHE_NONE, mallctl, mallocx};
 use tikv_jemallocator::Jemalloc;
 
-use super::count;
+use super::{count, runs};
 
 struct Counted;
 
@@ -38,7 +39,15 @@ pub(super) fn purge() {
 unsafe fn control<T>(name: &CStr, value: *mut T, size: usize) {
     let (old, old_size) = (ptr::null_mut(), ptr::null_mut());
     // SAFETY: the caller's promise.
-    unsafe { tikv_jemalloc_sys::mallctl(name.as_ptr(), old, old_size, value.cast(), size) };
+    unsafe { mallctl(name.as_ptr(), old, old_size, value.cast(), size) };
+}
+
+/// Allocates past the thread's cache, which would only return the block that was last freed.
+pub(super) fn allocate_uncached(layout: Layout) -> Option<NonNull<u8>> {
+    let flags = MALLOCX_ALIGN(layout.align()) | MALLOCX_TCACHE_NONE;
+    // SAFETY: the size is not zero, and the alignment is a power of two.
+    let block = unsafe { mallocx(layout.size().max(1), flags) };
+    NonNull::new(counted(block.cast(), 0, layout.size()))
 }
 
 /// jemalloc rounds up to 16 bytes, and above 128 to four sizes per doubling.
@@ -82,7 +91,9 @@ unsafe impl GlobalAlloc for Counted {
 #[inline]
 fn counted(block: *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
     if !block.is_null() {
-        count(rounded(new_size) as isize - rounded(old_size) as isize);
+        let (old_size, new_size) = (rounded(old_size), rounded(new_size));
+        count(new_size as isize - old_size as isize);
+        runs::note(old_size, new_size);
     }
     block
 }

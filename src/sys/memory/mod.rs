@@ -6,6 +6,7 @@ mod free_list;
 mod heap;
 mod owned;
 mod pages;
+pub mod runs;
 pub mod slab;
 mod tending;
 

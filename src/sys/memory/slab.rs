@@ -14,7 +14,7 @@ use std::ptr::NonNull;
 
 use super::free_list::FreeList;
 use super::pages::{self, PAGE_SIZE};
-use super::{count, heap};
+use super::{count, heap, runs};
 use crate::sys::cpus;
 
 /// Every size up to this has a class. Above it only powers of two up to a page do.
@@ -108,8 +108,18 @@ pub unsafe fn release(block: NonNull<u8>, size: usize) {
 /// `block` came from [`allocate`] with a size of the same [`footprint`], and is from now on reached
 /// only through the pointer returned.
 pub unsafe fn relocate(block: NonNull<u8>, size: usize) -> NonNull<u8> {
-    // SAFETY: the caller's promise.
-    class_for(size).map_or(block, |class| unsafe { pages::relocate(block, class) })
+    match class_for(size) {
+        // SAFETY: the caller's promise.
+        Ok(class) => unsafe { pages::relocate(block, class) },
+        Err(layout) => runs::hole_for(layout).map_or(block, |hole| {
+            // SAFETY: two blocks of the one layout, of which the caller gives up the old one.
+            unsafe {
+                hole.copy_from_nonoverlapping(block, layout.size());
+                alloc::dealloc(block.as_ptr(), layout);
+            }
+            hole
+        }),
+    }
 }
 
 /// Hands back the blocks this thread has freed, so that they keep no page from being reused.

@@ -129,7 +129,10 @@ impl Object for Big {
     }
 
     fn relocate_some(&mut self, cursor: usize) -> Option<usize> {
-        self.fields.relocate_some(cursor, |_| {})
+        self.fields.relocate_some(cursor, |field| {
+            // A long string takes one step.
+            field.any_object_mut().and_then(|long| long.relocate_some(0));
+        })
     }
 
     fn prefetch(&self, member: u64, step: Prefetch) {

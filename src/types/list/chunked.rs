@@ -11,6 +11,7 @@ use super::directory::Directory;
 use super::page::{OwnedPage, Page, Size};
 use crate::text::Blob;
 use crate::types::Object;
+use crate::types::string::relocate_shared;
 
 struct Node {
     position: isize,
@@ -309,8 +310,9 @@ impl Object for Chunked {
             self.spare.iter_mut().for_each(OwnedPage::relocate);
             return None;
         }
-        if let Chunk::Page(page) = &mut self.nodes[cursor].chunk {
-            page.relocate();
+        match &mut self.nodes[cursor].chunk {
+            Chunk::Page(page) => page.relocate(),
+            Chunk::Long(element) => relocate_shared(element, element.len()),
         }
         Some(cursor + 1)
     }

@@ -92,6 +92,23 @@ fn defragmentation_closes_the_holes_in_every_type_and_changes_no_data() {
 }
 
 #[test]
+fn defragmentation_packs_values_that_are_too_big_for_the_slab() {
+    const COUNT: usize = 12_000;
+    let server = Server::start(&[]);
+    let client = &mut server.connect();
+    let (empty, value) = (resident(client), "v".repeat(5000));
+    for_each(client, 0..COUNT, |n| format!("set key:{n} {value}{n}"));
+    // Four share a run of pages, so hardly any run becomes empty.
+    for_each(client, 0..COUNT / 4, |n| {
+        format!("del key:{} key:{} key:{}", 4 * n, 4 * n + 1, 4 * n + 2)
+    });
+    eventually(|| resident(client) < empty + 32 * MIB);
+    for n in (3..COUNT).step_by(400) {
+        assert!(client.run(&format!("get key:{n}")) == format!("\"{value}{n}\""));
+    }
+}
+
+#[test]
 fn defragmentation_leaves_data_right_while_it_changes() {
     let server = Server::start(&["--active-defrag-ignore-bytes", "100kb"]);
     let client = &mut server.connect();

@@ -28,6 +28,7 @@ pub fn memory(cx: &Call<'_>, report: &mut Report) {
         report.field("mem_fragmentation_bytes", bytes);
     }
     report.field("mem_not_counted_for_evict", cx.server.uncounted_memory(cx.db));
+    report.field("mem_replication_backlog", memory.replication);
     report.field("mem_clients_normal", memory.clients);
     report.field("mem_aof_buffer", memory.log);
     report.field("mem_allocator", "slab+jemalloc");

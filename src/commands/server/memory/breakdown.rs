@@ -17,6 +17,8 @@ pub struct Breakdown {
     pub clients: usize,
     /// Writes on their way to the append-only file.
     pub log: usize,
+    /// The stream that is kept for replicas.
+    pub replication: usize,
     /// For each database that has keys.
     pub tables: Vec<Tables>,
     pub keys: usize,
@@ -40,6 +42,7 @@ impl Breakdown {
             startup: cx.server.facts.startup_memory,
             clients: cx.server.client_memory.total,
             log: cx.server.log_backlog(),
+            replication: cx.server.replication.backlog_len(),
             tables: tables.collect(),
             keys: cx.db.databases().iter().map(|keys| keys.len()).sum(),
             holes: Census::take().hole_bytes(),
@@ -48,7 +51,7 @@ impl Breakdown {
 
     pub fn overhead(&self) -> usize {
         let tables: usize = self.tables.iter().map(|tables| tables.main + tables.deadlines).sum();
-        (self.startup + self.clients + self.log + tables).min(self.used)
+        (self.startup + self.clients + self.log + self.replication + tables).min(self.used)
     }
 
     pub fn dataset(&self) -> usize {

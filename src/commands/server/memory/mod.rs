@@ -47,6 +47,7 @@ fn stats(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
         ("peak.allocated", memory.peak),
         ("total.allocated", memory.used),
         ("startup.allocated", memory.startup),
+        ("replication.backlog", memory.replication),
         ("clients.normal", memory.clients),
         ("aof.buffer", memory.log),
         ("overhead.total", memory.overhead()),
