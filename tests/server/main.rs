@@ -24,6 +24,7 @@ mod process;
 mod protocol;
 mod pubsub;
 mod recipes;
+mod replication;
 mod sets;
 mod sockets;
 mod sort;

@@ -52,12 +52,16 @@ impl Client {
         assert_eq!(self.reply(), "OK");
     }
 
-    /// A numeric field of INFO.
-    #[track_caller]
-    pub fn statistic(&mut self, name: &str) -> usize {
+    /// A field of INFO, or nothing if it is not there.
+    pub fn info(&mut self, name: &str) -> String {
         let info = self.run("info");
         let value = info.split("\\r\\n").find_map(|line| line.strip_prefix(&format!("{name}:")));
-        value.expect("a field of INFO").parse().unwrap()
+        value.unwrap_or_default().to_owned()
+    }
+
+    #[track_caller]
+    pub fn statistic(&mut self, name: &str) -> usize {
+        self.info(name).parse().expect("a numeric field of INFO")
     }
 }
 

@@ -5,9 +5,9 @@ mod damage;
 mod failing_disk;
 mod kills;
 mod log;
-mod replay;
+pub mod replay;
 mod snapshots;
-mod state;
+pub mod state;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -26,10 +26,10 @@ const FIRST_BASE: &str = "appendonlydir/appendonly.aof.1.base.rdb";
 const FIRST_INCREMENT: &str = "appendonlydir/appendonly.aof.1.incr.aof";
 
 /// A data directory that outlives its servers.
-struct Data(TempDir);
+pub struct Data(TempDir);
 
 impl Data {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
 
@@ -63,7 +63,7 @@ impl Data {
     }
 
     /// Dropping the server kills it with SIGKILL.
-    fn start(&self, flags: &[&str]) -> Server {
+    pub fn start(&self, flags: &[&str]) -> Server {
         Server::start_with(|command| _ = command.arg("--dir").arg(self.0.path()).args(flags))
     }
 
@@ -73,7 +73,7 @@ impl Data {
 
     /// Runs a script on a server of its own, and kills that.
     #[track_caller]
-    fn check(&self, flags: &[&str], script: &[(&str, &str)]) {
+    pub fn check(&self, flags: &[&str], script: &[(&str, &str)]) {
         self.start(flags).connect().check(script);
     }
 
@@ -105,7 +105,7 @@ fn files_under(folder: &Path) -> BTreeMap<String, Vec<u8>> {
 }
 
 /// Commands as a log holds them.
-fn resp(commands: &[&str]) -> Vec<u8> {
+pub fn resp(commands: &[&str]) -> Vec<u8> {
     let encode = |command: &&str| Client::encode(&command.split(' ').collect::<Vec<_>>());
     commands.iter().flat_map(encode).collect()
 }

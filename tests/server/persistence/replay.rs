@@ -8,17 +8,17 @@ use super::state::{assert_holds, state};
 use super::{Data, LOGGED, files_under, rewrite};
 use crate::harness::{Client, eventually, noise};
 
-const WRITES: &str = include_str!("writes.txt");
+pub const WRITES: &str = include_str!("writes.txt");
 
 /// Each line has its own keys, so that no mistake is covered up by a later write.
-fn commands(script: &str) -> impl Iterator<Item = String> {
+pub fn commands(script: &str) -> impl Iterator<Item = String> {
     let lines = script.lines().enumerate().filter(|(_, line)| !line.starts_with('#'));
     lines.flat_map(|(number, line)| {
         line.split(" ; ").map(move |command| command.replace('@', &format!("{number}:")))
     })
 }
 
-fn run_all(client: &mut Client, script: &str) {
+pub fn run_all(client: &mut Client, script: &str) {
     for command in commands(script) {
         let reply = client.run(&command);
         assert!(!reply.starts_with('-'), "{command}: {reply}");

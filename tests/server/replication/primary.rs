@@ -1,0 +1,159 @@
+//! How a primary treats its replicas, and the writers that care about them.
+
+use std::io::{BufRead, Read};
+
+use ringkv::config::Config;
+use ringkv::persist::rdb::{self, ReadOptions};
+
+use super::{assert_same, catch_up, follow, pair, replica_of};
+use crate::harness::{Client, Server, each_setup_with, eventually, noise};
+use crate::persistence::replay::run_all;
+use crate::persistence::resp;
+
+/// The next line that is not empty.
+fn line(link: &mut Client) -> String {
+    (&mut link.stream).lines().map(Result::unwrap).find(|line| !line.is_empty()).unwrap()
+}
+
+/// The number of keys in the snapshot that comes next.
+fn snapshot_keys(input: &mut impl BufRead) -> u64 {
+    let options = ReadOptions { config: &Config::default(), expired_before: None, size: None };
+    rdb::read(input, &options).unwrap().keys
+}
+
+#[test]
+fn sync_gets_a_snapshot_by_length_and_then_the_writes() {
+    each_setup_with(&["--repl-ping-replica-period", "900"], |server| {
+        let (mut writer, mut link) = (server.connect(), server.connect());
+        writer.store(b"k", &noise(100_000));
+        link.send("sync");
+        let length = line(&mut link)[1..].parse().unwrap();
+        let mut snapshot = (&mut link.stream).take(length);
+        assert_eq!((snapshot_keys(&mut snapshot), snapshot.limit()), (1, 0));
+        run_all(
+            &mut writer,
+            "get k ; multi ; incr a ; publish c m ; select 1 ; incr b ; exec ; del none",
+        );
+        link.expect_bytes(&resp(&[
+            "SELECT 0",
+            "MULTI",
+            "incr a",
+            "SELECT 1",
+            "incr b",
+            "EXEC",
+            "publish c m",
+        ]));
+    });
+}
+
+#[test]
+fn a_client_that_wants_only_a_snapshot_is_closed_after_its_mark() {
+    let server = Server::start(&[]);
+    let mut link = server.connect();
+    run_all(&mut link, "set k v ; replconf capa eof rdb-only 1");
+    link.send("sync");
+    let header = line(&mut link);
+    assert_eq!(snapshot_keys(&mut link.stream), 1);
+    link.expect_bytes(header.strip_prefix("$EOF:").unwrap().as_bytes());
+    link.expect_end();
+}
+
+#[test]
+fn replicas_that_wait_together_share_a_fork() {
+    let primary = Server::start(&[
+        "--repl-diskless-sync-delay",
+        "900",
+        "--repl-diskless-sync-max-replicas",
+        "2",
+    ]);
+    primary.connect().store(b"k", b"v");
+    let replicas = [(); 2].map(|()| Server::start(&[]));
+    replicas.iter().for_each(|replica| follow(replica, primary.port));
+    replicas.iter().for_each(|replica| assert_same(&primary, replica));
+    assert_eq!(primary.connect().statistic("total_forks"), 1);
+}
+
+#[test]
+fn a_replica_that_stops_reading_is_dropped_at_its_limit_and_others_go_on() {
+    let flags = ["--client-output-buffer-limit", "replica 4mb 0 0", "--repl-backlog-size", "1mb"];
+    for introduction in ["ping", "replconf capa eof"] {
+        let ([primary, replica], [mut writer, _]) = pair(&flags, &[]);
+        let mut stalled = primary.connect();
+        stalled.run(introduction);
+        stalled.send("psync ? -1");
+        line(&mut stalled);
+        let value = noise(500_000);
+        eventually(|| {
+            writer.store(b"k", &value);
+            writer.run("wait 1 0");
+            writer.statistic("connected_slaves") == 1
+        });
+        assert_same(&primary, &replica);
+        assert_eq!(writer.statistic("sync_full"), 2);
+    }
+}
+
+#[test]
+fn a_replica_that_stalls_a_full_sync_is_dropped_with_the_child() {
+    let primary = Server::start(&["--repl-timeout", "1", "--rdbcompression", "no"]);
+    let (mut writer, mut stalled) = (primary.connect(), primary.connect());
+    writer.store(b"k", &noise(40_000_000));
+    stalled.send("psync ? -1");
+    eventually(|| primary.log().contains("no replica is left"));
+    writer.check(&[("flushall", "OK"), ("bgsave", "Background saving started")]);
+}
+
+#[test]
+fn wait_counts_the_replicas_that_have_the_write() {
+    let ([primary, replica], [mut writer, mut reader]) = pair(&[], &[]);
+    writer.check(&[("set k 1", "OK"), ("wait 1 0", "1"), ("wait 2 20", "1")]);
+    reader.check(&[("get k", "\"1\"")]);
+    replica.while_stopped(|| {
+        writer.check(&[
+            ("set k 2", "OK"),
+            ("wait 1 20", "0"),
+            ("multi", "OK"),
+            ("wait 1 0", "QUEUED"),
+            ("exec", "[0]"),
+        ]);
+        let (id, mut admin) = (writer.run("client id"), primary.connect());
+        writer.send("wait 1 0");
+        eventually(|| admin.run(&format!("client unblock {id}")) == "1");
+        assert_eq!(writer.reply(), "0");
+        writer.send("wait 1 0");
+        writer.send("ping");
+    });
+    assert_eq!([writer.reply(), writer.reply()], ["1", "PONG"]);
+    assert!(reader.run("wait 1 0").starts_with("-ERR WAIT cannot be used with replica"));
+}
+
+#[test]
+fn waitaof_counts_only_logs_that_are_synced() {
+    let ([primary, _replica], [mut writer, _]) = pair(&["--appendonly", "yes"], &[]);
+    writer.check(&[("set k 1", "OK"), ("waitaof 1 0 0", "[1, 0]"), ("waitaof 1 1 100", "[1, 0]")]);
+    let _logging = replica_of(&primary, &["--appendonly", "yes"]);
+    writer.check(&[("set k 2", "OK"), ("waitaof 1 1 0", "[1, 1]")]);
+}
+
+#[test]
+fn writes_can_be_made_to_need_a_replica() {
+    let refusal = "-NOREPLICAS Not enough good replicas to write.";
+    let primary = Server::start(&["--min-replicas-to-write", "1"]);
+    let mut writer = primary.connect();
+    writer.check(&[("set k v", refusal), ("get k", "nil")]);
+    let replica = replica_of(&primary, &[]);
+    eventually(|| writer.run("set k v") == "OK");
+    drop(replica);
+    eventually(|| writer.run("set k v") == refusal);
+}
+
+#[test]
+fn the_backlog_is_freed_once_no_replica_has_needed_it_for_a_while() {
+    let ([primary, replica], [mut writer, mut reader]) = pair(&["--repl-backlog-ttl", "1"], &[]);
+    run_all(&mut reader, "replicaof no one");
+    eventually(|| writer.statistic("repl_backlog_active") == 0);
+    run_all(&mut writer, "set uncounted 1");
+    follow(&replica, primary.port);
+    catch_up(&primary, &replica);
+    reader.check(&[("exists uncounted", "1")]);
+}
