@@ -107,6 +107,14 @@ pub struct Config {
     #[default(10)]
     pub hz: u32,
     pub notify_keyspace_events: EventClasses,
+    /// In microseconds. Negative turns the slow log off.
+    #[default(10_000)]
+    pub slowlog_log_slower_than: i64,
+    #[default(128)]
+    pub slowlog_max_len: usize,
+    /// Zero is no limit.
+    #[default(1_000_000)]
+    pub tracking_table_max_keys: usize,
 
     /// In milliseconds. Zero is never.
     #[default(5000)]

@@ -27,6 +27,13 @@ fn one_line(name: &[u8]) -> String {
 }
 
 impl Config {
+    /// Whether a setting's value may appear in logs. An unknown name may be a password's, mistyped.
+    pub fn is_public(name: &[u8]) -> bool {
+        table::find(name).is_some_and(|(name, setting)| {
+            !matches!(&*setting.hint, "PASSWORD" | "USER") && !name.ends_with("-pass")
+        })
+    }
+
     /// Each name and alias that matches any of the glob patterns, once, with its value.
     pub fn get(&self, patterns: &[&[u8]]) -> Vec<(&'static str, Vec<u8>)> {
         let is_wanted = |name: &str| {

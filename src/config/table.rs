@@ -116,6 +116,8 @@ fn clients() -> Vec<Setting> {
             .help("Seconds after which an idle client is dropped. 0 for never."),
         Setting::new("tcp-keepalive", |c| &mut c.tcp_keepalive, integer(0, INT_MAX))
             .help("Seconds of silence before TCP keepalive probes start. 0 for none."),
+        Setting::new("tracking-table-max-keys", |c| &mut c.tracking_table_max_keys, integer(0, i64::MAX))
+            .help("Most keys remembered for CLIENT TRACKING. Past it, some are invalidated. 0 for no limit."),
         Setting::new("proto-max-bulk-len", |c| &mut c.proto_max_bulk_len, memory(MIB))
             .help("Longest argument or string value. At least 1mb."),
         Setting::new(
@@ -147,6 +149,16 @@ fn general() -> Vec<Setting> {
             .help("Working directory. It must exist."),
         Setting::new("hz", |c| &mut c.hz, clamped(1, 500))
             .help("Rounds of housekeeping a second, kept between 1 and 500."),
+        Setting::new(
+            "slowlog-log-slower-than",
+            |c| &mut c.slowlog_log_slower_than,
+            integer(-1, i64::MAX),
+        )
+        .aliases(&["commandlog-execution-slower-than"])
+        .help("Microseconds from which a command goes into SLOWLOG. -1 for never."),
+        Setting::new("slowlog-max-len", |c| &mut c.slowlog_max_len, integer(0, i64::MAX))
+            .aliases(&["commandlog-slow-execution-max-len"])
+            .help("Most entries in SLOWLOG."),
         Setting::new("notify-keyspace-events", |c| &mut c.notify_keyspace_events, event_classes())
             .help(
                 "Keyspace notifications to publish: channels `K` and `E`, events `g$lshzxetd` \

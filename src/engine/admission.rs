@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::client::Origin;
 use super::memory_limit::{OUT_OF_MEMORY, Room};
+use super::monitors::NOT_FOR_MONITORS;
 use super::replication::STALE;
 use super::{Args, Call, Error, Registered, Result, flags};
 
@@ -98,6 +99,11 @@ impl Call<'_> {
         if let Some(run) = self.server.long_run.as_ref().filter(|_| !spec.has(flags::ALLOW_BUSY)) {
             return Err(run.refusal.clone());
         }
+        if self.client.monitors
+            && has & (flags::WRITE | flags::READ_ONLY | flags::MAY_REPLICATE) != 0
+        {
+            return Err(NOT_FOR_MONITORS);
+        }
         if self.server.pause.is_on()
             && !self.client.is_blocked()
             && self.hold_if_paused(self.flags_with_script(spec, args, has))
@@ -127,6 +133,9 @@ impl Call<'_> {
     #[cold]
     pub(super) fn reject(&mut self, mut error: Error) {
         self.client.transaction.spoiled |= self.client.transaction.open;
+        if !self.client.transaction.open {
+            self.server.tracking.set_excepted(self.client, false);
+        }
         if let Some(command) = self.client.last_command {
             self.server.stats.commands[command.index()].rejected += 1;
             if self.command_name() == "exec" {

@@ -96,8 +96,9 @@ impl Call<'_> {
             );
         }
 
-        let stats = &mut self.server.stats.commands[command.id.index()];
         let nanos = self.server.stopwatch.lap() - started;
+        self.observe(command, args, nanos, repeated);
+        let stats = &mut self.server.stats.commands[command.id.index()];
         stats.nanos += nanos;
         stats.failed += u64::from(outcome.is_err());
         if !repeated {
@@ -232,5 +233,6 @@ impl Call<'_> {
             self.server.blocking.signal_all(db);
         }
         self.db.swap(first, second);
+        self.server.invalidate_all(self.db);
     }
 }

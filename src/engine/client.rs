@@ -38,6 +38,9 @@ pub struct Client {
     /// Set by CLIENT NO-EVICT and CLIENT NO-TOUCH.
     pub no_evict: bool,
     pub no_touch: bool,
+    /// Whether it has run MONITOR, and whether it has tracking on.
+    pub monitors: bool,
+    pub(super) tracks: bool,
     pub transaction: Transaction,
     pub subscriptions: Subscriptions,
     /// Set while its commands come from a script.
@@ -128,6 +131,8 @@ impl Client {
             reply_mode: ReplyMode::On,
             no_evict: false,
             no_touch: false,
+            monitors: false,
+            tracks: false,
             transaction: Transaction::default(),
             subscriptions: Subscriptions::default(),
             script: None,

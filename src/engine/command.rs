@@ -188,6 +188,8 @@ pub struct Command {
     pub channels: Option<(Keys, Topic)>,
     /// For a command that runs a script: what that script declares, if it is known and does.
     pub script_flags: Option<fn(&Call<'_>, Args<'_>) -> Option<ScriptFlags>>,
+    /// Whether the argument at an index must stay out of MONITOR and the slow log.
+    pub secrets: Option<fn(Argv<'_>, usize) -> bool>,
     pub member: u8,
     pub usage: &'static str,
     pub summary: &'static str,
@@ -210,6 +212,7 @@ impl Command {
             access_by_options: None,
             channels: None,
             script_flags: None,
+            secrets: None,
             member: 0,
             usage: "",
             summary: "",
@@ -256,6 +259,10 @@ impl Command {
         Self { channels: Some((channels, topic)), ..self }
     }
 
+    pub const fn secrets(self, is_secret: fn(Argv<'_>, usize) -> bool) -> Self {
+        Self { secrets: Some(is_secret), ..self }
+    }
+
     /// Names the argument that is a member of the first key, for prefetching.
     pub const fn member(self, member: u8) -> Self {
         Self { member, ..self }
@@ -278,6 +285,13 @@ impl Command {
     /// What one request does with keys that are `declared` for the most that any may do.
     pub fn access_in(&self, argv: Argv<'_>, declared: Access) -> Access {
         self.access_by_options.map_or(declared, |access| access(argv))
+    }
+
+    /// A request's arguments as others may see them.
+    pub fn redacted<'a>(&self, argv: Argv<'a>) -> impl Iterator<Item = &'a [u8]> {
+        let is_secret = self.secrets.unwrap_or(|_, _| false);
+        (0..argv.len())
+            .map(move |at| if is_secret(argv, at) { b"(redacted)" } else { argv.get(at) })
     }
 
     /// Whether it has any of `flags`.

@@ -66,6 +66,7 @@ impl Server {
     /// Passes writes to the log, and to the network cores all output that need not wait for it.
     /// Returns whether they had room.
     pub(super) fn flush(&mut self) -> bool {
+        self.broadcast_changes();
         self.hand_over_writes();
         if self.has_log_news() {
             self.persistence.read_news(&self.config);

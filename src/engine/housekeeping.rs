@@ -65,11 +65,12 @@ impl Housekeeping {
             self.next_client_round = now;
         }
         let must_evict = server.must_evict(keyspace);
-        if !must_evict && now < self.next_due(server) {
+        if !must_evict && !server.tracks_too_many_keys() && now < self.next_due(server) {
             return;
         }
         keyspace.set_now(UnixMillis::now());
         server.time_pause(keyspace, now);
+        server.trim_tracking(keyspace, SLICE);
         // Clients go before keys.
         if now >= self.next_client_round {
             self.next_client_round = now + server.watch_client_memory();
@@ -104,6 +105,7 @@ impl Housekeeping {
             server.stats.note_memory();
             server.cores.sample(now);
             server.answer_scraper(keyspace);
+            server.migration_link.take_if(|link| link.is_stale());
             slab::return_freed();
         }
         // A fork's pause is reported on its own.
@@ -139,8 +141,10 @@ impl Housekeeping {
             if std::mem::replace(&mut client.buffered, buffered) != buffered {
                 client.last_active = now;
             }
-            let waits =
-                client.is_replica || !client.parked.is_empty() || !client.subscriptions.is_empty();
+            let waits = client.is_replica
+                || client.monitors
+                || !client.parked.is_empty()
+                || !client.subscriptions.is_empty();
             let idle = !waits && now.since(client.last_active) > timeout;
             server.clients.put_back(session);
             if idle {

@@ -101,7 +101,8 @@ impl Server {
                 if let Some(Source::Snapshot(_)) = loading.source {
                     loading.position = Position::from_aux(&loaded.aux, self.config.databases);
                 }
-                keyspace.replace_all(loaded.databases, loaded.libraries)
+                keyspace.replace_all(loaded.databases, loaded.libraries);
+                self.invalidate_all(keyspace);
             }
             Some(News::Piece(Piece::Commands(commands))) => {
                 let mut replayer = loading.replayer.take().unwrap_or_else(Replayer::of_files);

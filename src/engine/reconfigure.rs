@@ -34,6 +34,7 @@ impl Call<'_> {
         }
         self.server.review_replication(self.db);
         self.db.configure(&self.server.config);
+        self.server.slow_log.entries.truncate(self.server.config.slowlog_max_len);
         self.server.client_memory.raise_alarm();
         if (self.server.config.maxmemory, self.server.config.maxmemory_policy)
             != (old.maxmemory, old.maxmemory_policy)

@@ -19,9 +19,13 @@ use super::pause::Pause;
 use super::pubsub::PubSub;
 use super::replay::Replayer;
 use super::replication::Replication;
+use super::slow_log::SlowLog;
 use super::stats::{Stats, Totals};
+use super::tracking::Tracking;
 use super::watches::Watches;
-use super::{Call, Error, Feed, Loading, LongRun, Registry, Scrapers, Stalls};
+use super::{
+    Call, Client, Error, Feed, Loading, LongRun, MigrationLink, Registry, Scrapers, Stalls,
+};
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
 use crate::link::{Bell, ConnId, NetSettings, Outbound, Traffic, WorkerEnd};
@@ -74,6 +78,10 @@ pub struct Server {
     pub watches: Watches,
     pub blocking: Blocking,
     pub pause: Pause,
+    pub tracking: Tracking,
+    pub slow_log: SlowLog,
+    pub(super) monitors: Vec<ConnId>,
+    pub migration_link: Option<MigrationLink>,
     pub feed: Feed,
     pub persistence: Persistence,
     pub replication: Replication,
@@ -156,6 +164,10 @@ impl Server {
             watches: Watches::default(),
             blocking: Blocking::default(),
             pause: Pause::default(),
+            tracking: Tracking::default(),
+            slow_log: SlowLog::default(),
+            monitors: Vec::new(),
+            migration_link: None,
             stats: Stats::new(commands.all().len()),
             rng: fastrand::Rng::new(),
             active_expiry: true,
@@ -219,6 +231,7 @@ impl Server {
         let channels = EventClasses::KEYSPACE | EventClasses::KEYEVENT;
         keyspace.ledger.journal.listening = !self.watches.is_empty()
             || self.blocking.client_count() > 0
+            || self.tracking.client_count() > 0
             || self.config.notify_keyspace_events.intersects(channels);
     }
 
@@ -239,10 +252,20 @@ impl Server {
                 self.watches.touch(change.db, change.key);
             }
             if !matches!(change.event, Event::KeyMiss | Event::New) {
+                self.tracking.invalidate(&mut self.clients, &change);
                 self.blocking.signal(change.db, change.key);
             }
             self.pubsub.notify(&mut self.clients, self.config.notify_keyspace_events, &change);
         });
+    }
+
+    /// The remote and the local address. Both ends of a Unix socket go by its path.
+    pub fn addresses_of(&self, client: &Client) -> (String, String) {
+        if let Some((remote, local)) = client.peer.addresses {
+            return (remote.to_string(), local.to_string());
+        }
+        let address = format!("{}:0", self.config.unixsocket.clone().unwrap_or_default().display());
+        (address.clone(), address)
     }
 
     /// Disconnects a client other than the running one, dropping its unsent output.
@@ -260,6 +283,8 @@ impl Server {
         self.watches.clear(client.conn);
         self.pause.forget(client.conn);
         self.replication.forget(client.conn);
+        self.tracking.stop(client);
+        self.set_monitoring(client, false);
         if let Some(wait) = client.wait.take() {
             self.blocking.remove(client.conn, &wait);
         }

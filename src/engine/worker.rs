@@ -75,6 +75,7 @@ impl Worker {
             || self.server.has_news_from_primary()
             || self.server.loading.as_ref().is_some_and(Loading::has_news)
             || self.server.wake_persistence
+            || self.server.tracks_too_many_keys()
             || self.server.must_evict(&self.keyspace)
             || !self.server.resumable.is_empty()
             || self.server.clients.can_flush()

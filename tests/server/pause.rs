@@ -49,6 +49,19 @@ fn a_transaction_that_would_write_waits_at_exec() {
 }
 
 #[test]
+fn a_script_waits_unless_it_declares_that_it_does_not_write() {
+    each_setup(|server| {
+        let mut admin = server.connect();
+        let reading = r##"eval "#!lua flags=no-writes\nreturn 1" 0"##;
+        admin.run("client pause 600000 write");
+        let mut writer = held(server, &mut admin, "eval 'return 2' 0");
+        admin.check(&[(reading, "1"), ("multi", "OK"), (reading, "QUEUED"), ("exec", "[1]")]);
+        admin.run("client unpause");
+        assert_eq!(writer.reply(), "2");
+    });
+}
+
+#[test]
 fn a_pause_of_everything_ends_by_itself() {
     each_setup(|server| {
         let (mut client, start) = (server.connect(), Instant::now());

@@ -2,6 +2,7 @@
 
 use super::client_list::{INFO, KILL, LIST};
 use super::pause::{PAUSE, UNPAUSE};
+use super::tracking::{CACHING, GETREDIR, TRACKING, TRACKINGINFO};
 use crate::commands::help::{HELP, bad_subcommand};
 use crate::commands::prelude::*;
 use crate::engine::ReplyMode;
@@ -16,8 +17,24 @@ const UNBLOCKED: Error = Error::fixed("UNBLOCKED client unblocked via CLIENT UNB
 const CLIENT: Command = Command::container(
     "client",
     &[
-        ID, GETNAME, SETNAME, SETINFO, INFO, LIST, KILL, NO_EVICT, NO_TOUCH, REPLY, UNBLOCK, PAUSE,
-        UNPAUSE, HELP,
+        ID,
+        GETNAME,
+        SETNAME,
+        SETINFO,
+        INFO,
+        LIST,
+        KILL,
+        NO_EVICT,
+        NO_TOUCH,
+        REPLY,
+        UNBLOCK,
+        PAUSE,
+        UNPAUSE,
+        TRACKING,
+        CACHING,
+        GETREDIR,
+        TRACKINGINFO,
+        HELP,
     ],
 )
 .summary("Inspects and controls connections.");

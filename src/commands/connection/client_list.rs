@@ -3,9 +3,9 @@
 use std::fmt::{Display, Write};
 
 use super::client::ANY_TIME;
+use super::tracking::redirect_id;
 use crate::commands::prelude::*;
-use crate::engine::Origin;
-use crate::engine::{Client, Topic};
+use crate::engine::{Client, Origin, Topic, TrackingMode};
 use crate::resp::Writer;
 
 const BAD_LIST_ID: Error = Error::fixed("ERR Invalid client ID");
@@ -62,24 +62,19 @@ fn all<'a>(cx: &'a Call<'_>) -> impl Iterator<Item = Connection<'a>> {
     clients.chain(primary.map(|primary| (&primary.client, &primary.reply)))
 }
 
-/// The remote and the local address. Both ends of a Unix socket go by its path.
-fn addresses(cx: &Call<'_>, client: &Client) -> (String, String) {
-    if let Some((remote, local)) = client.peer.addresses {
-        return (remote.to_string(), local.to_string());
-    }
-    let path = cx.server.config.unixsocket.clone().unwrap_or_default();
-    let address = format!("{}:0", path.display());
-    (address.clone(), address)
-}
-
 fn flag_letters(cx: &Call<'_>, client: &Client) -> String {
     let watch_broken = cx.server.watches.of(client.conn).is_some_and(|watcher| watcher.broken);
+    let tracker = cx.server.tracking.of(client);
     let flags = [
         ('S', Class::of(client) == Class::Replica),
         ('M', Class::of(client) == Class::Primary),
+        ('O', client.monitors),
         ('P', Class::of(client) == Class::Subscriber),
         ('x', client.transaction.open),
         ('b', client.is_blocked() || cx.server.pause.holds(client.conn)),
+        ('t', tracker.is_some()),
+        ('R', tracker.is_some_and(|tracker| tracker.broken)),
+        ('B', tracker.is_some_and(|tracker| tracker.options.mode == TrackingMode::Broadcast)),
         ('d', watch_broken),
         ('c', client.quitting),
         ('U', client.peer.addresses.is_none()),
@@ -92,7 +87,7 @@ fn flag_letters(cx: &Call<'_>, client: &Client) -> String {
 
 /// One line of CLIENT LIST. Redis's fields about its own buffers and event loop are left out.
 fn describe(cx: &Call<'_>, (client, reply): Connection<'_>) -> String {
-    let (remote, local) = addresses(cx, client);
+    let (remote, local) = cx.server.addresses_of(client);
     let (now, transaction) = (cx.db.now(), &client.transaction);
     let watched = cx.server.watches.of(client.conn).map_or(0, |watcher| watcher.keys.len());
     let commands = cx.server.commands.all();
@@ -119,7 +114,7 @@ fn describe(cx: &Call<'_>, (client, reply): Connection<'_>) -> String {
         ("tot-mem", &cx.server.memory_of(client, reply)),
         ("cmd", &command),
         ("user", &String::from_utf8_lossy(&client.user.name)),
-        ("redir", &-1),
+        ("redir", &redirect_id(cx.server.tracking.of(client))),
         ("resp", &(reply.protocol as u8)),
         ("lib-name", &String::from_utf8_lossy(&client.library_name)),
         ("lib-ver", &String::from_utf8_lossy(&client.library_version)),
@@ -212,8 +207,10 @@ impl<'a> Filter<'a> {
         self.id.is_none_or(|id| id == client.id)
             && self.class.is_none_or(|class| class == Class::of(client))
             && self.user.is_none_or(|user| user == &*client.user.name)
-            && self.remote.is_none_or(|remote| remote == addresses(cx, client).0.as_bytes())
-            && self.local.is_none_or(|local| local == addresses(cx, client).1.as_bytes())
+            && self
+                .remote
+                .is_none_or(|remote| remote == cx.server.addresses_of(client).0.as_bytes())
+            && self.local.is_none_or(|local| local == cx.server.addresses_of(client).1.as_bytes())
             && cx.db.now().since(client.created).as_secs() >= self.least_age_seconds
             && !(self.spare_caller && client.id == cx.client.id)
     }

@@ -54,6 +54,10 @@ fn echo(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 
 const HELLO: Command = Command::new("hello", -1, hello)
     .flags(BEFORE_AUTH)
+    .secrets(|argv, index| {
+        (index.saturating_sub(2)..index)
+            .any(|option| argv.get(option).eq_ignore_ascii_case(b"auth"))
+    })
     .usage("[protover [AUTH username password] [SETNAME clientname]]")
     .summary("Chooses the protocol and describes the server.");
 
@@ -107,6 +111,7 @@ fn describe_server(cx: &mut Call<'_>) {
 
 const AUTH: Command = Command::new("auth", -2, auth)
     .flags(BEFORE_AUTH)
+    .secrets(|_, index| index > 0)
     .usage("[username] password")
     .summary("Authenticates the connection.");
 
@@ -140,6 +145,8 @@ fn reset(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
     cx.server.pubsub.unsubscribe_all(cx.client.conn, &mut cx.client.subscriptions);
     cx.update_output_limit();
     cx.set_protocol(Protocol::Resp2);
+    cx.server.tracking.stop(cx.client);
+    cx.server.set_monitoring(cx.client, false);
     cx.client.db = 0;
     cx.client.name = Box::default();
     cx.client.reply_mode = ReplyMode::On;

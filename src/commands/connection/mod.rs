@@ -4,6 +4,7 @@ mod client;
 mod client_list;
 mod handshake;
 mod pause;
+mod tracking;
 
 pub use client_list::describe_client;
 

@@ -65,6 +65,7 @@ fn flush(cx: &mut Call<'_>, args: Args<'_>, databases: Range<usize>) -> Result<(
         return Err(Error::SYNTAX);
     }
     databases.for_each(|db| cx.flush(db));
+    cx.server.invalidate_all(cx.db);
     if cx.command_name() == "flushall" {
         cx.server.forget_snapshot();
     }

@@ -5,7 +5,7 @@ use crate::commands::prelude::*;
 use crate::persist::rdb::{self, Cause, RestoreError};
 use crate::text::Blob;
 
-pub const COMMANDS: &[Command] = &[DUMP, RESTORE];
+pub const COMMANDS: &[Command] = &[DUMP, RESTORE, RESTORE_ASKING];
 
 const BUSY_KEY: Error = Error::fixed("BUSYKEY Target key name already exists.");
 const BAD_TTL: Error = Error::fixed("ERR Invalid TTL value, must be >= 0");
@@ -33,6 +33,9 @@ const RESTORE: Command = Command::new("restore", -4, restore)
     .keys_for(Access::Overwrite, Keys::First)
     .usage("key ttl payload [REPLACE] [ABSTTL] [IDLETIME seconds | FREQ frequency]")
     .summary("Creates a key from what DUMP returned, here or in Redis or Valkey.");
+
+const RESTORE_ASKING: Command =
+    Command { name: "restore-asking", ..RESTORE }.summary("RESTORE, as a cluster node sends it.");
 
 struct RestoreOptions {
     replace: bool,

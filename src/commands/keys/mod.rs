@@ -4,6 +4,7 @@ mod databases;
 mod dump;
 mod expire;
 mod find;
+mod migrate;
 mod object;
 mod presence;
 mod relocate;
@@ -20,6 +21,7 @@ pub const FAMILY: Family = Family {
         find::COMMANDS,
         object::COMMANDS,
         dump::COMMANDS,
+        migrate::COMMANDS,
     ],
 };
 

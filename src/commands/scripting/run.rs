@@ -39,6 +39,7 @@ const EVAL_RO: Command = Command::new("eval_ro", -3, |cx, args| eval(cx, args, t
     .summary("Runs a Lua script that may not write.");
 
 fn eval(cx: &mut Call<'_>, args: Args<'_>, read_only: bool) -> Result<()> {
+    cx.show_to_monitors(*args);
     let invocation = invocation(args, Error::NOT_INTEGER, read_only)?;
     let script = Scripting::of(cx.server).cache().load(args.get(1), false, cx.server)?;
     script.run(cx, invocation)
@@ -59,6 +60,7 @@ const EVALSHA_RO: Command = Command::new("evalsha_ro", -3, |cx, args| evalsha(cx
 
 fn evalsha(cx: &mut Call<'_>, args: Args<'_>, read_only: bool) -> Result<()> {
     const SHA1_DIGITS: usize = 40;
+    cx.show_to_monitors(*args);
     if args.get(1).len() != SHA1_DIGITS {
         return Err(NO_SUCH_SCRIPT);
     }
@@ -81,6 +83,7 @@ const FCALL_RO: Command = Command::new("fcall_ro", -3, |cx, args| fcall(cx, args
     .summary("Runs a Lua function that has the no-writes flag.");
 
 fn fcall(cx: &mut Call<'_>, args: Args<'_>, read_only: bool) -> Result<()> {
+    cx.show_to_monitors(*args);
     let function =
         Scripting::of(cx.server).catalog(cx).find(args.get(1)).ok_or(NO_SUCH_FUNCTION)?;
     function.run(cx, invocation(args, BAD_KEY_COUNT, read_only)?)

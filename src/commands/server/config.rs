@@ -3,6 +3,8 @@
 use super::ADMINISTRATIVE;
 use crate::commands::help::HELP;
 use crate::commands::prelude::*;
+use crate::config::Config;
+use crate::resp::Argv;
 
 pub const COMMANDS: &[Command] = &[CONFIG];
 
@@ -25,9 +27,16 @@ fn get(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 }
 
 const SET: Command = Command::new("set", -4, set)
+    .secrets(is_secret)
     .flags(ADMINISTRATIVE)
     .usage("parameter value [parameter value ...]")
     .summary("Changes all of the settings, or none.");
+
+/// In a request that lacks a word, any other may be a password.
+fn is_secret(argv: Argv<'_>, index: usize) -> bool {
+    let is_value = index % 2 == 1;
+    index > 2 && (argv.len() % 2 == 1 || is_value && !Config::is_public(argv.get(index - 1)))
+}
 
 fn set(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if !args.len().is_multiple_of(2) {

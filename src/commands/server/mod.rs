@@ -6,7 +6,9 @@ mod config;
 mod control;
 mod info;
 mod latency;
+mod lolwut;
 mod memory;
+mod observe;
 mod persistence;
 mod topology;
 
@@ -26,6 +28,8 @@ pub const FAMILY: Family = Family {
         info::COMMANDS,
         latency::COMMANDS,
         memory::COMMANDS,
+        lolwut::COMMANDS,
+        observe::COMMANDS,
         persistence::COMMANDS,
         topology::COMMANDS,
     ],

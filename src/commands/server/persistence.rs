@@ -42,6 +42,7 @@ pub fn reload(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         return Err(Error::LOADING);
     }
     save(cx, args)?;
+    cx.server.invalidate_all(cx.db);
     let config = &cx.server.config;
     let replace = |piece| {
         if let Piece::Snapshot(loaded) = piece {

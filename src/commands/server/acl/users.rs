@@ -18,6 +18,7 @@ const BAD_BITS: Error = Error::fixed(
 );
 
 pub const SETUSER: Command = Command::new("setuser", -3, setuser)
+    .secrets(|_, index| index > 1)
     .flags(ADMINISTRATIVE)
     .usage("username [rule [rule ...]]")
     .summary("Applies all of the rules to a user, or none. Creates the user if need be.");
@@ -42,6 +43,7 @@ fn setuser(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 }
 
 pub const DELUSER: Command = Command::new("deluser", -3, deluser)
+    .secrets(|_, index| index > 1)
     .flags(ADMINISTRATIVE)
     .usage("username [username ...]")
     .summary("Deletes users, and closes their connections.");
@@ -56,6 +58,7 @@ fn deluser(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 }
 
 pub const GETUSER: Command = Command::new("getuser", 3, getuser)
+    .secrets(|_, index| index > 1)
     .flags(ADMINISTRATIVE)
     .usage("username")
     .summary("Returns a user's flags, password hashes and rules.");

@@ -45,6 +45,7 @@ pub fn clients(cx: &Call<'_>, report: &mut Report) {
     report.field("cluster_connections", 0);
     report.field("maxclients", config.maxclients);
     report.field("blocked_clients", blocking.client_count() + cx.server.pause.client_count());
+    report.field("tracking_clients", cx.server.tracking.client_count());
     report.field("pubsub_clients", pubsub.client_count());
     report.field("watching_clients", watches.client_count());
     report.field("clients_in_timeout_table", blocking.timed_client_count());
@@ -80,6 +81,10 @@ pub fn stats(cx: &Call<'_>, report: &mut Report) {
     report.field("pubsub_channels", pubsub.names(Topic::Channel).len());
     report.field("pubsub_patterns", pubsub.names(Topic::Pattern).len());
     report.field("pubsubshard_channels", pubsub.names(Topic::Shard).len());
+    report.field("migrate_cached_sockets", u8::from(cx.server.migration_link.is_some()));
+    report.field("tracking_total_keys", cx.server.tracking.key_count());
+    report.field("tracking_total_items", cx.server.tracking.item_count());
+    report.field("tracking_total_prefixes", cx.server.tracking.prefix_count());
     report.field("total_error_replies", stats.error_replies);
     report.field("total_forks", cx.server.persistence.forks);
     report.field("latest_fork_usec", cx.server.persistence.last_fork_pause.as_micros());
