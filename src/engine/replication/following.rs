@@ -203,6 +203,7 @@ impl Server {
             }
         });
         keyspace.replace_all(loaded.databases, loaded.libraries);
+        self.invalidate_all(keyspace);
         keyspace.ledger.changes += loaded.keys;
         keyspace.ledger.written = false;
         self.replication.stream_db = position.db;
