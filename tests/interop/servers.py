@@ -83,7 +83,7 @@ class Server:
     def _answers(self):
         try:
             with closing(Connection(self.port)) as connection:
-                connection.call("PING")
+                reply = connection.call("PING")
         except (OSError, ConnectionLost):
             return False
-        return True
+        return not reply.value.startswith(b"LOADING")

@@ -9,7 +9,7 @@ fn blocked_count(observer: &mut Client) -> usize {
     rest.split_once('\\').unwrap().0.parse().unwrap()
 }
 
-fn await_blocked(observer: &mut Client, count: usize) {
+pub fn await_blocked(observer: &mut Client, count: usize) {
     eventually(|| blocked_count(observer) == count);
 }
 
@@ -22,7 +22,7 @@ fn block(client: &mut Client, observer: &mut Client, commands: &[&str]) {
 }
 
 /// A new client that has blocked in one of `commands`.
-fn waiter(server: &Server, observer: &mut Client, commands: &[&str]) -> Client {
+pub fn waiter(server: &Server, observer: &mut Client, commands: &[&str]) -> Client {
     let mut client = server.connect();
     block(&mut client, observer, commands);
     client

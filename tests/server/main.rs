@@ -31,6 +31,7 @@ mod sets;
 mod sockets;
 mod sort;
 mod sorted_sets;
+mod streams;
 mod strings;
 mod tls;
 mod tracking;

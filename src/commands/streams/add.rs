@@ -126,7 +126,11 @@ fn xsetid(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             return Err(TOO_FEW_ADDED);
         }
         log.added = added;
-        groups.values_mut().for_each(|group| group.progress = log.bounded(group.progress));
+        cx.server.feed.instead_with(|out| out.bulks(args.tail(0)));
+        for (name, group) in groups.iter_mut().filter(|(_, one)| one.progress.read > Some(added)) {
+            group.progress.read = Some(added);
+            logged::progress(&mut cx.server.feed, args.get(1), name, group.progress);
+        }
     }
     log.last_id = last_id;
     if max_deleted != Id::ZERO {

@@ -1,6 +1,6 @@
 //! XGROUP: making and removing consumer groups and their consumers.
 
-use super::logged::GroupFeed;
+use super::logged::{self, GroupFeed};
 use super::{ids, no_group};
 use crate::commands::help::{HELP, bad_subcommand};
 use crate::commands::prelude::*;
@@ -79,7 +79,9 @@ fn create(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if groups.contains_key(args.get(3)) {
         return Err(TAKEN);
     }
-    groups.insert(args.get(3).into(), Group::new(log.bounded(Progress { last_id, read })).into());
+    let progress = log.bounded(Progress { last_id, read });
+    groups.insert(args.get(3).into(), Group::new(progress).into());
+    logged::new_group(&mut cx.server.feed, args.get(2), args.get(3), progress);
     stream.changed(Event::XgroupCreate);
     cx.reply.ok();
     Ok(())
@@ -100,6 +102,7 @@ fn setid(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
     let last_id = if args.get(4) == b"$" { log.last_id } else { ids::position(args.get(4), 0)? };
     group.progress = log.bounded(Progress { last_id, read });
+    logged::progress(&mut cx.server.feed, args.get(2), args.get(3), group.progress);
     stream.changed(Event::XgroupSetid);
     cx.reply.ok();
     Ok(())
@@ -149,9 +152,11 @@ const DELCONSUMER: Command = Command::new("delconsumer", 5, delete_consumer)
 
 fn delete_consumer(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let mut stream = existing(cx.db, args)?;
-    let pending = group_of(&mut stream, args)?.0.remove_consumer(args.get(4));
+    let mut spoil = Group::default();
+    let pending = group_of(&mut stream, args)?.0.remove_consumer(args.get(4), &mut spoil);
     if pending.is_some() {
         stream.changed(Event::XgroupDelConsumer);
+        stream.discard(spoil.drop_cost(), spoil.footprint(), spoil);
     }
     cx.reply.count(pending.unwrap_or(0));
     Ok(())

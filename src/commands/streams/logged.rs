@@ -34,6 +34,29 @@ pub fn trim(feed: &mut Feed, key: &[u8], len: usize) {
     });
 }
 
+/// Three arguments. Valkey would not hold the count to what was added, so it is never logged as sent.
+fn write_progress(out: &mut Writer, progress: Progress) {
+    out.bulk(progress.last_id.text());
+    out.bulk("ENTRIESREAD");
+    out.digits(progress.read.map_or(-1, |read| read.min(i64::MAX as u64) as i64));
+}
+
+pub fn new_group(feed: &mut Feed, key: &[u8], group: &[u8], progress: Progress) {
+    feed.instead_with(|out| {
+        begin(out, &[b"XGROUP", b"CREATE", key, group], 4);
+        write_progress(out, progress);
+        out.bulk("MKSTREAM");
+    });
+}
+
+#[inline]
+pub fn progress(feed: &mut Feed, key: &[u8], group: &[u8], progress: Progress) {
+    feed.instead_with(|out| {
+        begin(out, &[b"XGROUP", b"SETID", key, group], 3);
+        write_progress(out, progress);
+    });
+}
+
 /// Records what one consumer's command does to its group.
 pub struct GroupFeed<'a> {
     pub feed: &'a mut Feed,
@@ -48,13 +71,8 @@ impl GroupFeed<'_> {
     }
 
     #[inline]
-    pub fn progress(&mut self, progress: Progress) {
-        self.feed.instead_with(|out| {
-            begin(out, &[b"XGROUP", b"SETID", self.key, self.group], 3);
-            out.bulk(progress.last_id.text());
-            out.bulk("ENTRIESREAD");
-            out.digits(progress.read.map_or(-1, |read| read.min(i64::MAX as u64) as i64));
-        });
+    pub fn progress(&mut self, reached: Progress) {
+        progress(self.feed, self.key, self.group, reached);
     }
 
     /// The records exist, and `delivery` is now the last of each.

@@ -92,14 +92,24 @@ impl Group {
         id
     }
 
-    /// Removes a consumer with all that is pending for it, and returns how much that was.
-    pub fn remove_consumer(&mut self, name: &[u8]) -> Option<usize> {
+    /// Removes a consumer with all that is pending for it, and returns how much that was. It takes
+    /// a step for each of the consumer's IDs or for each of the others', whichever are fewer. What
+    /// is left to free is moved to `spoil`.
+    pub fn remove_consumer(&mut self, name: &[u8], spoil: &mut Self) -> Option<usize> {
         let id = self.by_name.remove(name)?;
         let consumer = std::mem::take(&mut self[id]);
         self.vacant.push(id);
         self.name_bytes -= name.len();
-        consumer.pending.iter().for_each(|id| _ = self.pending.remove(id));
-        Some(consumer.pending.len())
+        let own = consumer.pending.len();
+        if own > self.pending.len() - own + self.consumers.len() {
+            let others = self.consumers.iter().flat_map(|other| &other.pending);
+            let kept = others.map(|id| (*id, self.pending[id])).collect();
+            spoil.pending = std::mem::replace(&mut self.pending, kept);
+            spoil.consumers.push(consumer);
+        } else {
+            consumer.pending.iter().for_each(|id| _ = self.pending.remove(id));
+        }
+        Some(own)
     }
 
     /// Makes `id` pending, in place of any earlier delivery.

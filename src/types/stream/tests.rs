@@ -166,12 +166,13 @@ fn a_group_behaves_like_a_map_from_ids_to_owners() {
     let (mut rng, mut group) = (Rng::with_seed(1), Group::default());
     let mut model = BTreeMap::<Id, (u8, i64)>::new();
     for count in 0..3000 {
-        let (id, name) = (Id::new(rng.u64(..60), 0), rng.u8(..5));
+        let (id, name) = (Id::new(rng.u64(..60), 0), rng.u8(..5) >> rng.u8(..4));
         match rng.u8(..20) {
             0 => {
                 let before = model.len();
                 model.retain(|_, (owner, _)| *owner != name);
-                assert_eq!(group.remove_consumer(&[name]).unwrap_or(0), before - model.len());
+                let removed = group.remove_consumer(&[name], &mut Group::default());
+                assert_eq!(removed.unwrap_or(0), before - model.len());
             }
             1..7 => assert_eq!(group.acknowledge(id), model.remove(&id).is_some()),
             _ => {

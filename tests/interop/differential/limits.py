@@ -67,8 +67,11 @@ def overflows_index(name, args):
 
 def overflows_inside_redis(name, args):
     """Redis's arithmetic wraps on these. It takes a hugely negative cursor for a valid one, and
-    saturates a hugely negative BITFIELD value to the field's maximum.
+    saturates a hugely negative BITFIELD value to the field's maximum. A stream's count of entries
+    added turns negative.
     """
+    if name == b"XSETID":
+        return any(integer(arg) > 2**62 for _, arg in following(args, [b"ENTRIESADDED"]))
     if name.endswith(b"SCAN"):
         return any(integer(arg) < -INT_MAX - 1 for arg in args[1:3])
     words = [arg.upper() for arg in args]
@@ -78,7 +81,18 @@ def overflows_inside_redis(name, args):
     return any(integer(value) < -(2**62) for value in values)
 
 
+def turns_on_idle_time(name, args):
+    """Whether an entry's idle time could pass a threshold of this request's during a sequence."""
+    options = [integer(arg) for _, arg in following(args, [b"IDLE"])]
+    if name == b"XCLAIM" and any(10**8 < idle < 2**33 for idle in options):
+        return True
+    thresholds = map(integer, args[4:5]) if name in (b"XCLAIM", b"XAUTOCLAIM") else options
+    return any(0 < idle < UNIT_MILLIS for idle in thresholds)
+
+
 def may_wait(name, args):
+    if name in (b"XREAD", b"XREADGROUP"):
+        return any(integer(arg) > 2 or arg == b"0" for _, arg in following(args, [b"BLOCK"]))
     if name not in TIMEOUT_POSITIONS or len(args) < 3:
         return False
     return args[TIMEOUT_POSITIONS[name]] not in BRIEF_OR_REFUSED_TIMEOUTS
@@ -96,7 +110,7 @@ class Limits:
         name = args[0].upper()
         if is_costly(name, args) or leaves_expired_key(name, args):
             return False
-        if overflows_index(name, args):
+        if overflows_index(name, args) or turns_on_idle_time(name, args):
             return False
         if overflows_inside_redis(name, args):
             return False

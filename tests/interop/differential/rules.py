@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from differential.limits import integer
+from differential.stream_rules import STREAM_RULES
 from differential.vocabulary import DEADLINE_SPAN, FAR_FUTURE, LIFETIME_UNIT
 
 ENCODINGS = [
@@ -126,6 +127,8 @@ RULES = {
     **dict.fromkeys([b"TIME", b"CLIENT ID", b"OBJECT IDLETIME", b"OBJECT REFCOUNT"], same_shape),
     **dict.fromkeys([b"OBJECT HELP", b"PUBSUB HELP"], is_help),
     **dict.fromkeys(RETURN_SCORES, same_but_for_negative_zero),
+    **dict.fromkeys([b"XGROUP HELP", b"XINFO HELP"], is_help),
+    **STREAM_RULES,
     b"OBJECT ENCODING": same_kind_of_encoding,
     b"HELLO": same_greeting,
 }
@@ -134,6 +137,9 @@ RULES = {
 def agree(args, expected, actual, timing):
     if expected == actual:
         return True
+    if args[0].upper() == b"XREAD" and expected.is_error:
+        # Redis 8 has reworded one error.
+        return expected._replace(value=expected.value.replace(b"ID, '+', or", b"ID or")) == actual
     if expected.is_error or actual.is_error:
         return False
     rule = RULES.get(args[0].upper()) or RULES.get(b" ".join(args[:2]).upper())

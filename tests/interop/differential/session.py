@@ -23,6 +23,7 @@ READERS = {
     b"set": lambda key: words("SMEMBERS", key),
     b"hash": lambda key: words("HGETALL", key),
     b"zset": lambda key: words("ZRANGE", key, 0, -1, "WITHSCORES"),
+    b"stream": lambda key: words("XINFO", "STREAM", key, "FULL", "COUNT", 0),
 }
 
 

@@ -32,6 +32,8 @@ class Draw(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.keys = ["s1"]
+        # The time in the last new ID of a stream's entry.
+        self.stream_time = 1
 
     def chance(self, probability):
         return self.random() < probability
@@ -155,6 +157,20 @@ RIGHTS = """
 """
 BAD_RIGHTS = "+bogus -@bogus +get| -select|0 +config|bogus +config|get|x %X~a %~a bogus #00 )"
 
+
+def new_entry_id(draw):
+    draw.stream_time += draw.choice([0, 1, 1])
+    return f"{draw.stream_time}{draw.choice(['-*'] * 6 + ['', '-5'])}"
+
+
+def entry_id(draw):
+    """Often that of a recent entry."""
+    if draw.chance(0.05):
+        return draw.choice(["0-0", "0-1", "1-", "1-2-3", "+", f"1-{2**64 - 1}", f"{2**64}-0"])
+    time = max(0, draw.stream_time - draw.choice([0, 0, 1, 1, 2, 3, 4, 6, 10]))
+    return f"{time}{draw.choice(['', '-0', '-0', '-1'])}"
+
+
 WORDS = {
     "key": any_key,
     "string": key_among("s1", "s2", "s3"),
@@ -173,6 +189,13 @@ WORDS = {
     "places": places,
     "length": one_of(1, 2, "0.5", 30, 100, 250, 1000, 4000, rare=[0, -1, 15000, "1e9"]),
     "unit": one_of("km", "km", "m", "mi", "ft", rare=["KM", "yd"]),
+    "stream": key_among("e1", "e1", "e1", "e2"),
+    "newid": new_entry_id,
+    "entry": entry_id,
+    "edge": lambda draw: draw.choice(["", "", "("]) + entry_id(draw),
+    "group": one_of("g1", "g1", "g1", "g2", rare=["g1", "", BINARY, "STREAMS"]),
+    "consumer": one_of("c1", "c1", "c2", rare=["c3", "", BINARY]),
+    "idle": one_of(0, 0, 0, 10**7, rare=[-1, INT_MAX]),
     "value": value,
     "text": lambda draw: "".join(draw.choices("abcd", k=draw.randrange(24))),
     "bytes": lambda draw: bytes(draw.choices(b"\0\0\xff\xff\x01\x80Z", k=draw.randrange(70))),

@@ -11,6 +11,15 @@ fn elements(array: &str) -> Vec<String> {
     elements
 }
 
+/// Less the times of consumers, which are not logged, and the numbers of blocks.
+fn stream(client: &mut Client, key: &str) -> String {
+    let full = client.run(&format!("xinfo stream {key} full count 0"));
+    let parts = || full.split(", ");
+    let is_unlogged = |name: &str| name.ends_with("-time\"") || name.starts_with("\"radix-tree");
+    let values = parts().zip(parts().skip(1)).filter(|(name, _)| !is_unlogged(name));
+    values.map(|(_, value)| value).collect()
+}
+
 fn value(client: &mut Client, key: &str) -> String {
     match &*client.run(&format!("type {key}")) {
         "string" => client.run(&format!("get {key}")),
@@ -23,6 +32,7 @@ fn value(client: &mut Client, key: &str) -> String {
             let deadlines = client.run(&format!("hpexpiretime {key} fields {count} {names}"));
             format!("{names} {} {deadlines}", client.run(&format!("hmget {key} {names}")))
         }
+        "stream" => stream(client, key),
         other => panic!("no way to read a {other}"),
     }
 }

@@ -11,12 +11,13 @@ from differential.families import (
     lists,
     sets,
     sort,
+    streams,
     strings,
     zset,
 )
 from differential.grammar import share
 
-TYPES = [strings, hashes, field_ttl, lists, sets, zset, sort, bitmaps, blocking]
+TYPES = [strings, hashes, field_ttl, lists, sets, zset, sort, bitmaps, blocking, streams]
 GENERIC = [keys, expiry, databases]
 DATA = [family.COMMANDS for family in TYPES + GENERIC]
 
