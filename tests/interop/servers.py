@@ -34,6 +34,19 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def eventually(condition):
+    """Sentinel, the slowest thing waited for, looks at a server every ten seconds."""
+    deadline = time.monotonic() + 3 * TIMEOUT_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+
+
+def info(connection, section="replication"):
+    lines = connection.call("INFO", section).value.decode().splitlines()
+    return dict(line.split(":", 1) for line in lines if ":" in line)
+
+
 class Server:
     """A context manager for a running server. Without `bind`, it keeps its default addresses.
     Its directory starts as a copy of `files`.

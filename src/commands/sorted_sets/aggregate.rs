@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use super::Layout;
 use super::input::{Input, Merge, intersect, subtract, unite};
 use crate::commands::prelude::*;
+use crate::engine::Feed;
 use crate::keyspace::Keyspace;
 use crate::text::parse_float;
 use crate::types::SortedSet;
@@ -91,17 +92,37 @@ const ZDIFFSTORE: Command =
 
 fn store(cx: &mut Call<'_>, args: Args<'_>, operation: Operation) -> Result<()> {
     let query = Query::parse(cx.command_name(), cx.db, args, operation, Output::Store)?;
-    let result =
-        SortedSet::from_sorted(args.get(1), &query.members(), Limits::of(&cx.server.config));
+    let members = query.members();
+    let result = SortedSet::from_sorted(args.get(1), &members, Limits::of(&cx.server.config));
+    if matches!(query.merge, Merge::Count) {
+        log_result(&mut cx.server.feed, args.get(1), &members);
+    }
     let event = match operation {
         Operation::Union => Event::ZunionStore,
         Operation::Intersection => Event::ZinterStore,
         Operation::Difference => Event::ZdiffStore,
     };
+    drop(members);
     drop(query);
     cx.reply.count(result.len());
     cx.db.slot(args.key(1)).store(result, event);
     Ok(())
+}
+
+/// For what Valkey could not work out for itself.
+fn log_result(feed: &mut Feed, key: &[u8], members: &[Scored<'_>]) {
+    feed.instead(&[b"DEL", key]);
+    if !members.is_empty() {
+        feed.instead_with(|out| {
+            out.array(2 + 2 * members.len());
+            out.bulk("ZADD");
+            out.bulk(key);
+            for member in members {
+                out.double(member.score);
+                out.bulk(member.name);
+            }
+        });
+    }
 }
 
 const ZINTERCARD: Command = Command::new("zintercard", -3, zintercard)

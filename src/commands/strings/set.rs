@@ -1,5 +1,7 @@
 //! SET, and the older commands that are each one form of it.
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::expiry::{Expiry, ExpiryOptions};
 use crate::commands::deadline::TimeForm;
 use crate::commands::prelude::*;
@@ -11,12 +13,33 @@ use crate::types::{Key, Str};
 
 pub const COMMANDS: &[Command] = &[SET, SETNX, SETEX, PSETEX, GETSET];
 
+const BAD_DIGEST: Error = Error::fixed("ERR must be exactly 16 hexadecimal characters");
+
+/// IFEQ, IFNE, IFDEQ or IFDNE.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Comparison {
+    by_digest: bool,
+    must_match: bool,
+}
+
+impl Comparison {
+    /// An absent key matches nothing.
+    fn holds(self, old: Option<&Str>, expected: &[u8]) -> Result<bool> {
+        let matches = match old.map(Str::bytes) {
+            None => false,
+            Some(old) if !self.by_digest => old == expected,
+            Some(_) if expected.len() != 16 => return Err(BAD_DIGEST),
+            Some(old) => format!("{:016x}", xxh3_64(old)).as_bytes().eq_ignore_ascii_case(expected),
+        };
+        Ok(matches == self.must_match)
+    }
+}
+
 #[derive(Default)]
 struct SetOptions<'a> {
     /// NX or XX.
     must_exist: Option<bool>,
-    /// IFEQ.
-    expected: Option<&'a [u8]>,
+    comparison: Option<(Comparison, &'a [u8])>,
     expiry: Expiry,
     /// Reply with the old value.
     get: bool,
@@ -34,7 +57,16 @@ impl<'a> SetOptions<'a> {
             match (&*option, set.must_exist) {
                 (b"nx", None | Some(false)) => set.must_exist = Some(false),
                 (b"xx", None | Some(true)) => set.must_exist = Some(true),
-                (b"ifeq", None) => set.expected = Some(options.value()?),
+                (name @ (b"ifeq" | b"ifne" | b"ifdeq" | b"ifdne"), None) => {
+                    let comparison = Comparison {
+                        by_digest: name.starts_with(b"ifd"),
+                        must_match: name.ends_with(b"eq"),
+                    };
+                    let earlier = set.comparison.replace((comparison, options.value()?));
+                    if earlier.is_some_and(|(earlier, _)| earlier != comparison) {
+                        return Err(Error::SYNTAX);
+                    }
+                }
                 (b"get", _) => set.get = true,
                 (option, _) => expiry.accept(option, &mut options)?,
             }
@@ -45,7 +77,7 @@ impl<'a> SetOptions<'a> {
 
     /// Not all servers know IFEQ, and a replay has no use for the old value.
     fn replays_as_sent(&self) -> bool {
-        !self.get && self.expected.is_none() && !matches!(self.expiry, Expiry::At(_))
+        !self.get && self.comparison.is_none() && !matches!(self.expiry, Expiry::At(_))
     }
 
     /// Returns whether the condition held.
@@ -57,8 +89,8 @@ impl<'a> SetOptions<'a> {
             cx.reply.blob_or_nil(slot.view::<Str>()?.map(Str::blob));
         }
         let mut holds = self.must_exist.is_none_or(|must_exist| slot.exists() == must_exist);
-        if holds && let Some(expected) = self.expected {
-            holds = slot.view::<Str>()?.is_some_and(|old| old.bytes() == expected);
+        if holds && let Some((comparison, expected)) = self.comparison {
+            holds = comparison.holds(slot.view::<Str>()?, expected)?;
         }
         if holds {
             store(&mut slot, key, value, self.expiry, now);
@@ -111,11 +143,11 @@ const SET: Command = Command::new("set", -3, set)
     .flags(WRITE | DENY_OOM)
     .keys(Keys::First)
     .access_by_options(|argv| {
-        let reads = |option| matches!(&*Word::new(option), b"get" | b"ifeq");
+        let reads = |option| matches!(&*Word::new(option), b"get" | [b'i', b'f', ..]);
         if argv.tail(3).any(reads) { Access::Modify } else { Access::Overwrite }
     })
     .usage(
-        "key value [NX | XX | IFEQ expected] [GET] \
+        "key value [NX | XX | IFEQ expected | IFNE unwanted | IFDEQ digest | IFDNE digest] [GET] \
          [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | KEEPTTL]",
     )
     .summary("Sets a string, replacing a value of any type.");

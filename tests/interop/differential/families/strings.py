@@ -4,9 +4,10 @@ from differential.grammar import commands
 
 COMMANDS = commands("""
     3x SET string value
-    6x SET string value [NX|XX|IFEQ value] [GET] \
+    6x SET string value [NX|XX|IFEQ value|IFNE value] [GET] \
         [EX seconds|PX millis|EXAT unixtime|PXAT unixmillis|KEEPTTL]
     SET string value; SET $1 value IFEQ $2 [GET]
+    SET string ('hello'|value); SET $1 value (IFDEQ|IFDNE) ('9555e8555c62dcfd'|'9555')
     SETNX string value
     SETEX string seconds value
     PSETEX string millis value

@@ -1,0 +1,109 @@
+"""ringkv follows both peers, both follow it, and a migration there and back loses nothing."""
+
+import subprocess
+from contextlib import ExitStack, closing
+
+import pytest
+
+from resp import Connection
+from servers import eventually, info, program
+from test_dump import OK, TIMED, VALUES
+from test_persistence import PAIRS, SNAPSHOT, is_malformed, play, server, state, store
+
+FLAGS = [*SNAPSHOT, "--repl-diskless-sync-delay", "0", "--repl-ping-replica-period", "900"]
+
+
+@pytest.fixture
+def start():
+    with ExitStack() as stack:
+
+        def start(name, *flags):
+            process = stack.enter_context(server(name, [*FLAGS, *flags]))
+            return process, stack.enter_context(closing(Connection(process.port)))
+
+        yield start
+
+
+def catch_up(primary, replica):
+    def has_caught_up():
+        ahead, behind = info(primary), info(replica)
+        assert "stopped until" not in behind.get("master_link_error", "")
+        fields = ("master_replid", "master_repl_offset")
+        return behind["master_link_status"] == "up" and all(ahead[f] == behind[f] for f in fields)
+
+    eventually(has_caught_up)
+
+
+def follow(replica, process, primary):
+    assert replica.call("REPLICAOF", "127.0.0.1", process.port) == OK
+    catch_up(primary, replica)
+
+
+def assert_same(primary, replica):
+    expected = state(primary)
+    catch_up(primary, replica)
+    found = state(replica)
+    different = [key for key in expected | found if expected.get(key) != found.get(key)]
+    assert not different, (found.get(different[0]), expected.get(different[0]))
+
+
+def is_ambiguous(giver, args, redis):
+    """The peers pass SORT on as it came, though each breaks ties between texts in its own way."""
+    has_ties = {b"SORT", b"BY", b"ALPHA"} <= {arg.upper() for arg in args}
+    return (giver != "ringkv" and has_ties) or (giver == "valkey" and is_malformed(args, redis))
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_a_replica_gets_every_type_and_then_every_family(pair, start, reference, pytestconfig):
+    giver, taker = pair.split("-")
+    (process, primary), (_, replica) = start(giver), start(taker)
+    primary.call("SELECT", 99)
+    store(primary, VALUES | TIMED)
+    primary.call("SELECT", 0)
+    follow(replica, process, primary)
+    with closing(Connection(reference.port)) as redis:
+        first = pytestconfig.getoption("seed")
+        play(primary, range(first, first + 3), lambda args: is_ambiguous(giver, args, redis))
+    assert_same(primary, replica)
+    assert info(primary, "stats")["sync_full"] == "1"
+    assert not info(replica, "errorstats")
+
+
+@pytest.mark.parametrize("peer", ["redis", "valkey"])
+def test_a_snapshot_from_disk_loads_and_a_dropped_link_resumes(peer, start):
+    (process, primary), (_, replica) = start(peer, "--repl-diskless-sync", "no"), start("ringkv")
+    store(primary, VALUES)
+    follow(replica, process, primary)
+    primary.call("CLIENT", "KILL", "TYPE", "replica")
+    primary.call("INCR", "integer")
+    assert primary.call("WAIT", 1, 0).value == b"1"
+    assert_same(primary, replica)
+    assert info(primary, "stats")["sync_partial_ok"] == "1"
+
+
+@pytest.mark.parametrize("peer", ["redis", "valkey"])
+def test_failover_moves_a_service_in_and_back_out_without_a_full_sync(peer, start):
+    old, new = start(peer), start("ringkv")
+    store(old[1], VALUES)
+    follow(new[1], *old)
+    for (_, primary), (heir, replica) in [(old, new), (new, old)]:
+        primary.call("INCR", "moves")
+        assert primary.call("WAIT", 1, 0).value == b"1"
+        assert primary.call("FAILOVER", "TO", "127.0.0.1", heir.port) == OK
+        eventually(lambda primary=primary: info(primary).get("master_link_status") == "up")
+        assert replica.call("INCR", "moves").kind == ":"
+        assert_same(replica, primary)
+    assert old[1].call("GET", "moves").value == b"4"
+    assert [info(connection, "stats")["sync_full"] for _, connection in (old, new)] == ["1", "0"]
+
+
+@pytest.mark.parametrize(("option", "keys"), [("--rdb", len(VALUES)), ("--functions-rdb", 0)])
+def test_redis_cli_fetches_a_snapshot(option, keys, start, tmp_path):
+    process, connection = start("ringkv")
+    store(connection, VALUES)
+    connection.call("FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)")
+    cli = [program("redis", "redis-cli"), "-p", str(process.port)]
+    subprocess.run([*cli, option, tmp_path / "dump.rdb"], check=True, timeout=60)
+    with server("redis", [], tmp_path) as redis, closing(Connection(redis.port)) as loaded:
+        assert len(state(loaded)) == keys
+        assert len(loaded.call("FUNCTION", "LIST").items) == 1
