@@ -23,6 +23,16 @@ pub struct LongRun {
 }
 
 impl Call<'_> {
+    /// The worker's stopwatch as it was last read, which is when this command started.
+    #[inline]
+    pub fn last_lap(&self) -> Duration {
+        Duration::from_nanos(self.server.stopwatch.nanos())
+    }
+
+    pub fn lap(&mut self) -> Duration {
+        Duration::from_nanos(self.server.stopwatch.lap())
+    }
+
     /// Gives other clients one turn, during which `run` is [`Server::long_run`](super::Server).
     /// Returns whether the script must stop.
     pub fn serve_others(&mut self, run: LongRun) -> bool {

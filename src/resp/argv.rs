@@ -43,6 +43,7 @@ impl ArgBuffer {
         Argv { buffer: self, spans: &self.spans[range] }
     }
 
+    #[inline]
     pub fn push(&mut self, arg: Blob<'_>) {
         if arg.len() < Blob::LONG {
             self.spans.push(Span { start: self.bytes.len(), len: arg.len() });
@@ -102,6 +103,7 @@ impl ArgBuffer {
     }
 
     /// Empties the buffer, and frees it if it has more than `keep` bytes of room.
+    #[inline]
     pub fn recycle(&mut self, keep: usize) {
         if self.spans.capacity() * size_of::<Span>() + self.bytes.capacity() > keep {
             *self = Self::default();

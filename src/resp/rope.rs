@@ -64,11 +64,15 @@ impl Rope {
         }
     }
 
+    #[inline]
     pub fn clear(&mut self) {
-        self.truncate(Cursor::default());
+        self.bytes.clear();
+        self.shared.clear();
+        self.shared_len = 0;
     }
 
     /// Clears it for reuse, giving up a buffer that one big use has left behind.
+    #[inline]
     pub fn recycle(&mut self) {
         self.clear();
         self.bytes.shrink_to(1 << 20);

@@ -1,6 +1,6 @@
 //! The native half of what scripts can call. `redis.lua` and `sandbox.lua` are the other half.
 
-use mlua::{Lua, LuaString, Table};
+use mlua::{Function, Lua, LuaString, Table};
 use strum::{EnumIter, FromRepr, IntoEnumIterator, IntoStaticStr};
 
 use super::dialect::translate;
@@ -64,6 +64,9 @@ pub fn natives(vm: &Vm) -> mlua::Result<Table> {
     table.set("describe", lua.create_function(describe)?)?;
     table.set("register_function", lua.create_function(library::register_function)?)?;
     table.set("is_too_deep", vm.depth_probe()?)?;
+    // LuaJIT offers this one only to `require`.
+    let open_clear: Function = lua.named_registry_value::<Table>("_PRELOAD")?.get("table.clear")?;
+    table.set("clear_table", open_clear.call::<Function>(())?)?;
     Ok(table)
 }
 
@@ -160,7 +163,7 @@ impl Run<'_, '_> {
     }
 
     /// Makes a request of a function's arguments.
-    #[inline]
+    #[inline(always)]
     fn read_request(&mut self, stack: &Stack<'_>) -> Result<Request> {
         let (args, server) = (&mut self.scratch.args, &*self.cx.server);
         args.recycle(KEEP);

@@ -46,8 +46,9 @@ pub struct Program {
 
 pub struct Interpreter {
     pub kind: Kind,
-    /// The real table of globals, which scripts see through a stand-in.
-    pub globals: RegistryKey,
+    /// Empties the globals `KEYS` and `ARGV`, and returns them in a list.
+    pub blank_arguments: RegistryKey,
+    drop_arguments: Function,
     pub scratch: RefCell<Scratch>,
     environment: Table,
     explain: RegistryKey,
@@ -84,7 +85,8 @@ impl Interpreter {
             chunk(include_str!("sandbox.lua")).call((native, redis, while_loading, libraries))?;
         Ok(Self {
             kind,
-            globals: sandbox.get("globals")?,
+            blank_arguments: sandbox.get("blank_arguments")?,
+            drop_arguments: sandbox.get("drop_arguments")?,
             scratch: RefCell::default(),
             environment: sandbox.get("environment")?,
             explain: sandbox.get("explain")?,
@@ -155,9 +157,10 @@ impl Interpreter {
     fn collect_garbage(&self) {
         let (lua, mut before) = (self.vm.lua(), usize::MAX);
         lua.expire_registry_values();
+        // These can fail only for want of memory, and have then done what they could.
+        _ = self.drop_arguments.call::<()>(());
         while lua.used_memory() + MUCH_GARBAGE / 16 < before {
             before = lua.used_memory();
-            // It can fail only for want of memory, and has then done what it could.
             _ = lua.gc_collect();
         }
     }

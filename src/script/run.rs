@@ -10,7 +10,6 @@ use super::random::Random;
 use super::to_lua::room;
 use crate::engine::{Args, Call, Error, LongRun, Result, ScriptRights, clip};
 use crate::resp::ArgBuffer;
-use crate::sys::clock::Ticks;
 use crate::sys::lua::{Host, Item, Raised, Return, Stack};
 
 /// The index of the first key in EVAL and FCALL.
@@ -34,7 +33,7 @@ pub(super) struct Run<'a, 'c> {
     pub random: Option<Random>,
     program: &'a Program,
     args: Args<'a>,
-    started: Ticks,
+    started: Duration,
     /// A copy of the command for others to see, once it has run long.
     shown: Option<Rc<ArgBuffer>>,
     killed: bool,
@@ -45,7 +44,7 @@ impl Program {
     #[inline]
     pub fn run(&self, cx: &mut Call<'_>, invocation: Invocation<'_>) -> Result<()> {
         let rights = cx.admit_script(self.flags, invocation.read_only)?;
-        let (interpreter, db) = (&*self.interpreter, cx.client.db);
+        let (interpreter, db, started) = (&*self.interpreter, cx.client.db, cx.last_lap());
         let (limit, scratch) =
             (cx.server.config.lua_memory_limit, &mut interpreter.scratch.borrow_mut());
         cx.client.script = Some(Default::default());
@@ -56,7 +55,7 @@ impl Program {
             random: None,
             program: self,
             args: invocation.args,
-            started: Ticks::now(),
+            started,
             shown: None,
             killed: false,
         };
@@ -70,8 +69,9 @@ impl Program {
     }
 }
 
-fn push_strings<'a>(stack: &mut Stack<'_>, strings: impl ExactSizeIterator<Item = &'a [u8]>) {
-    stack.push_table(room(strings.len()), 0);
+/// Fills the table on top.
+#[inline]
+fn fill<'a>(stack: &mut Stack<'_>, strings: impl Iterator<Item = &'a [u8]>) {
     for (index, string) in (1..).zip(strings) {
         stack.push(Item::Text(string));
         stack.set_element(index);
@@ -81,33 +81,42 @@ fn push_strings<'a>(stack: &mut Stack<'_>, strings: impl ExactSizeIterator<Item 
 impl Run<'_, '_> {
     #[inline]
     fn execute(&mut self, stack: &mut Stack<'_>, key_count: usize) -> Result<()> {
-        let (interpreter, args) = (&*self.program.interpreter, self.args);
-        let push_keys =
-            |stack: &mut Stack<'_>| push_strings(stack, args.tail(FIRST_KEY).take(key_count));
-        let push_rest =
-            |stack: &mut Stack<'_>| push_strings(stack, args.tail(FIRST_KEY + key_count));
-        let arguments = if interpreter.kind == Kind::Script {
-            stack.push_kept(&interpreter.globals);
-            stack.push(Item::Text(b"KEYS"));
-            push_keys(stack);
-            stack.set();
-            stack.push(Item::Text(b"ARGV"));
-            push_rest(stack);
-            stack.set();
-            stack.push_kept(&self.program.body);
-            0
-        } else {
-            stack.push_kept(&self.program.body);
-            push_keys(stack);
-            push_rest(stack);
-            2
-        };
-        match stack.call(&interpreter.vm, arguments, self) {
-            Ok(()) => Replier::new(self.cx, stack, &interpreter.vm, self.scratch.reply.is_resp3())
-                .write()?,
+        match self.call_body(stack, key_count) {
+            Ok(()) => {
+                let (vm, resp3) = (&self.program.interpreter.vm, self.scratch.reply.is_resp3());
+                Replier::new(self.cx, stack, vm, resp3).write()?;
+            }
             Err(raised) => self.report(stack, &raised),
         }
         Ok(())
+    }
+
+    /// Leaves on top what the program has returned or raised.
+    #[inline]
+    fn call_body(
+        &mut self,
+        stack: &mut Stack<'_>,
+        key_count: usize,
+    ) -> std::result::Result<(), Raised> {
+        let (Program { interpreter, body, .. }, args) = (self.program, self.args);
+        let lists = [FIRST_KEY..FIRST_KEY + key_count, FIRST_KEY + key_count..args.len()];
+        if interpreter.kind == Kind::Function {
+            stack.push_kept(body);
+            for list in lists {
+                stack.push_table(room(list.len()), 0);
+                fill(stack, list.map(|index| args.get(index)));
+            }
+            return stack.call(&interpreter.vm, 2, self);
+        }
+        stack.push_kept(&interpreter.blank_arguments);
+        stack.call(&interpreter.vm, 0, self)?;
+        for (position, list) in (1..).zip(lists) {
+            stack.get_element(position);
+            fill(stack, list.map(|index| args.get(index)));
+            stack.pop(1);
+        }
+        stack.push_kept(body);
+        stack.call(&interpreter.vm, 0, self)
     }
 
     /// Replies with the error on top, and says where it was raised.
@@ -151,7 +160,7 @@ impl Host for Run<'_, '_> {
 
     fn must_stop(&mut self) -> bool {
         let (threshold, elapsed) =
-            (self.cx.server.config.busy_reply_threshold, self.started.elapsed());
+            (self.cx.server.config.busy_reply_threshold, self.cx.lap() - self.started);
         if !self.killed && threshold > 0 && elapsed >= Duration::from_millis(threshold) {
             let is_function = self.program.interpreter.kind == Kind::Function;
             let run = LongRun {

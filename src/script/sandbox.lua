@@ -103,10 +103,23 @@ local function bounded(recursive)
 end
 
 shared.string.gsub, shared.table.sort = bounded(string.gsub), bounded(table.sort)
-shared.coroutine.resume = bounded(coroutine.resume)
 
+local resume = bounded(coroutine.resume)
+shared.coroutine.resume = resume
+
+local function finish_wrapped(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+-- Lua's own lengthens an error's message at each level, which deep recursion makes quadratic.
 function shared.coroutine.wrap(body)
-  return bounded(coroutine.wrap(body))
+  local thread = coroutine.create(body)
+  return function(...)
+    return finish_wrapped(resume(thread, ...))
+  end
 end
 
 -- Errors.
@@ -202,6 +215,32 @@ function globals.load(reader, name)
   return compile(table.concat(pieces), name or "=(load)")
 end
 
+-- KEYS and ARGV would be most of a short script's garbage, so they are emptied and used again. New
+-- ones are made now and then, as emptying costs as much as a table once held.
+
+local USES_PER_TABLE = 64
+
+local getmetatable, clear = getmetatable, native.clear_table
+local arguments, uses_left = {}, 0
+
+local function drop_arguments()
+  arguments[1], arguments[2], globals.KEYS, globals.ARGV, uses_left = nil, nil, nil, nil, 0
+end
+
+local function blank_arguments()
+  local keys, values = arguments[1], arguments[2]
+  if uses_left > 0 and getmetatable(keys) == nil and getmetatable(values) == nil then
+    clear(keys)
+    clear(values)
+    uses_left = uses_left - 1
+  else
+    keys, values = {}, {}
+    arguments[1], arguments[2], globals.KEYS, globals.ARGV = keys, values, keys, values
+    uses_left = USES_PER_TABLE
+  end
+  return arguments
+end
+
 -- Sealing.
 
 for _, tables in ipairs({ shared, libraries }) do
@@ -222,7 +261,8 @@ setmetatable(while_loading, STRICT)
 
 return {
   environment = environment,
-  globals = globals,
+  blank_arguments = blank_arguments,
+  drop_arguments = drop_arguments,
   explain = function(raised)
     return tostring(describe(raised))
   end,

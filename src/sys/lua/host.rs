@@ -9,7 +9,7 @@ use mlua::ffi;
 use super::{HANDLER, Item, Stack, Vm, ticker};
 
 /// How much of the thread's stack a script may have used when it asks to go deeper.
-const DEEPEST: usize = 1 << 20;
+const DEEPEST: usize = 2 << 20;
 
 /// What a running script can reach.
 pub trait Host {

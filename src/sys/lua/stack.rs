@@ -80,7 +80,7 @@ impl Stack<'_> {
     /// # Safety
     ///
     /// `index` is valid, and its value stays on the stack for `'a`.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn item<'a>(&self, index: c_int) -> Item<'a> {
         let state = self.state;
         // SAFETY: each value is read as the type it has, and Lua never moves or changes a string.
@@ -98,12 +98,15 @@ impl Stack<'_> {
                 ffi::LUA_TLIGHTUSERDATA if ffi::lua_touserdata(state, index).is_null() => {
                     Item::Null
                 }
-                other => {
-                    let name = CStr::from_ptr(ffi::lua_typename(state, other));
-                    Item::Other(name.to_str().unwrap_or_default())
-                }
+                other => Item::Other(self.type_name(other)),
             }
         }
+    }
+
+    #[cold]
+    fn type_name(&self, kind: c_int) -> &'static str {
+        // SAFETY: `kind` comes from Lua, whose names for types are constants.
+        unsafe { CStr::from_ptr(ffi::lua_typename(self.state, kind)) }.to_str().unwrap_or_default()
     }
 
     #[inline]
@@ -113,7 +116,7 @@ impl Stack<'_> {
     }
 
     /// Pushes a value: for a table an empty one, and nil for what cannot be made.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: Item<'_>) {
         let state = self.state;
         // SAFETY: each call pushes one value, and Lua copies the text.

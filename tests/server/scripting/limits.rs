@@ -26,6 +26,9 @@ fn memory_is_limited_and_given_back() {
     assert_eq!(client.reply(), NO_MEMORY);
     client.check(&[("config set lua-memory-limit 64mb", "OK")]);
     assert_eq!(client.eval("return #redis.call('get', 'big')"), "9437184");
+    client.write(&super::Client::encode(&[&b"eval"[..], b"return 1", b"0", &vec![b'x'; 9 << 20]]));
+    assert_eq!(client.reply(), "1");
+    assert!(client.statistic("used_memory_lua") < 1 << 20);
 }
 
 #[test]

@@ -67,6 +67,20 @@ fn settings_end_with_the_script() {
 }
 
 #[test]
+fn keys_and_arguments_start_clean() {
+    let look = "return {next(KEYS) == nil, next(ARGV) == nil, getmetatable(KEYS) == nil, ARGV.x == nil}";
+    let server = Server::start(&[]);
+    for meddling in [
+        "KEYS[0], KEYS[1], KEYS.x, ARGV[9], ARGV[KEYS] = 1, 2, 3, 4, 5",
+        "setmetatable(KEYS, {__metatable = false})",
+        "setmetatable(ARGV, {__index = function() return 1 end})",
+        "for i = 1, 1e6 do ARGV[i] = i end",
+    ] {
+        server.connect().check_scripts(&[(meddling, "nil"), (look, "[1, 1, 1, 1]")]);
+    }
+}
+
+#[test]
 fn a_message_for_the_log_stays_on_its_line() {
     let server = Server::start(&[]);
     server.connect().eval("redis.log(redis.LOG_WARNING, 'one\\ntwo', 3)");
