@@ -31,7 +31,7 @@ impl Client {
     }
 
     fn restore_libraries(&mut self, payload: &[u8], policy: &str) -> String {
-        self.write(&Self::encode(&[b"function", b"restore", payload, policy.as_bytes()]));
+        self.write(&Self::encode(&[&b"function"[..], b"restore", payload, policy.as_bytes()]));
         self.reply()
     }
 }
