@@ -68,7 +68,8 @@ fn settings_end_with_the_script() {
 
 #[test]
 fn keys_and_arguments_start_clean() {
-    let look = "return {next(KEYS) == nil, next(ARGV) == nil, getmetatable(KEYS) == nil, ARGV.x == nil}";
+    let look =
+        "return {next(KEYS) == nil, next(ARGV) == nil, getmetatable(KEYS) == nil, ARGV.x == nil}";
     let server = Server::start(&[]);
     for meddling in [
         "KEYS[0], KEYS[1], KEYS.x, ARGV[9], ARGV[KEYS] = 1, 2, 3, 4, 5",
