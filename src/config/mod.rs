@@ -97,6 +97,8 @@ pub struct Config {
     pub net_cpus: Vec<usize>,
     /// `None` is `auto`.
     pub busy_poll_us: Option<u32>,
+    /// Zero is off.
+    pub napi_busy_poll_us: u32,
 
     #[default(16)]
     pub databases: usize,

@@ -89,6 +89,12 @@ fn threads() -> Vec<Setting> {
         Setting::new("busy-poll-us", |c| &mut c.busy_poll_us, auto_or(1_000_000))
             .immutable()
             .help("Microseconds that an idle thread spins before it sleeps, up to a second."),
+        Setting::new("napi-busy-poll-us", |c| &mut c.napi_busy_poll_us, integer(0, 10_000))
+            .immutable()
+            .help(
+                "Microseconds that an idle network loop polls the device's receive queues before \
+                 it sleeps, up to 10000. It takes io_uring and Linux 6.9.",
+            ),
     ]
 }
 

@@ -16,6 +16,9 @@ use crate::types::{Entry, Key};
 const PARKED_PER_TURN: usize = PREFETCH_WINDOW;
 /// The unread replies that a client may have before it has authenticated.
 const STRANGER_OUTPUT: usize = 256 * 1024;
+/// Once a client's replies take this much, they are sent, and checked against its limits, before it
+/// goes on. A few small requests could otherwise fill all memory.
+const OUTPUT_PER_TURN: usize = 8 << 20;
 
 const TOO_MANY_CLIENTS: Error = Error::fixed("ERR max number of clients reached");
 const DENIED: Error = Error::fixed(
@@ -178,6 +181,11 @@ impl Dispatch<'_> {
                 break;
             }
             finished += 1;
+            if cx.reply.rope.owned_len() > OUTPUT_PER_TURN {
+                cx.client.postponed = true;
+                cx.server.resumable.push_back(cx.client.conn);
+                break;
+            }
             if cx.client.quitting || cx.server.shutting_down || cx.server.blocking.has_ready() {
                 break;
             }

@@ -45,6 +45,10 @@ trait Driver {
 
     /// Waits up to `timeout` for I/O or the bell. Returns whether anything happened.
     fn poll(&mut self, connections: &mut Connections, timeout: Duration) -> bool;
+
+    fn enable_napi(&self, _micros: u32) -> io::Result<()> {
+        Err(io::Error::other("the backend is not io_uring"))
+    }
 }
 
 /// All that a network core is made from. It can be sent to the thread that will run the core.
@@ -71,6 +75,11 @@ impl Core {
             Backend::Epoll => Box::new(epoll::Epoll::new(&parts.bell, parts.arrivals.listeners())?),
         };
         Ok(Self { driver, connections: Connections::new(parts) })
+    }
+
+    /// Has the kernel poll the devices' receive queues for this long before the core sleeps.
+    pub fn enable_napi(&self, micros: u32) -> io::Result<()> {
+        self.driver.enable_napi(micros)
     }
 
     /// Takes the worker's replies and starts sending them. Returns whether there were any.

@@ -30,7 +30,9 @@ pub struct Layout {
     pub worker: Option<usize>,
     /// Empty when the worker does its own I/O.
     pub net: Vec<Option<usize>>,
+    /// The worker's, and the network cores'.
     pub spin: Duration,
+    pub net_spin: Duration,
 }
 
 impl Layout {
@@ -56,9 +58,13 @@ impl Layout {
         let all_pinned_apart = worker.is_some() && !net.contains(&None) && !net.contains(&worker);
         let chosen = config.worker_cpu.is_some() || cores > 0 && cpus.usable > cores;
         let automatic = if all_pinned_apart && chosen { AUTOMATIC_SPIN } else { Duration::ZERO };
-        let spin =
-            config.busy_poll_us.map_or(automatic, |micros| Duration::from_micros(micros.into()));
-        Ok(Self { worker, net, spin })
+        let spin = |does_io: bool| match config.busy_poll_us {
+            Some(micros) => Duration::from_micros(micros.into()),
+            // The kernel polls devices only for a thread that waits, so a spin would put that off.
+            None if does_io && config.napi_busy_poll_us > 0 => Duration::ZERO,
+            None => automatic,
+        };
+        Ok(Self { worker, net, spin: spin(cores == 0), net_spin: spin(true) })
     }
 }
 
@@ -125,6 +131,14 @@ mod tests {
             plan(config, 0..2, 2, 2),
             "worker on CPU 0; network cores on CPU 0; busy polling for 0 us"
         );
+    }
+
+    #[test]
+    fn napi_polling_takes_the_place_of_the_network_cores_spin() {
+        let config = Config { napi_busy_poll_us: 100, ..Config::default() };
+        let cpus = Cpus { allowed: vec![4, 5, 6], usable: 3, online: 8 };
+        let layout = Layout::plan(&config, &cpus).unwrap();
+        assert_eq!((layout.spin, layout.net_spin), (AUTOMATIC_SPIN, Duration::ZERO));
     }
 
     #[test]

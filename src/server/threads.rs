@@ -36,7 +36,8 @@ pub fn start(
     listeners: Vec<Listener>,
     signals: Signals,
 ) -> Result<Vec<Serving>, Error> {
-    let (bell, spin) = (Arc::new(Bell::new()?), layout.spin);
+    let (bell, napi) = (Arc::new(Bell::new()?), config.napi_busy_poll_us);
+    let (spin, net_spin) = (layout.spin, layout.net_spin);
     let addresses: Vec<_> = listeners.iter().map(Listener::to_string).collect();
     let net_bells = match layout.net.len() {
         0 => vec![bell.clone()],
@@ -63,8 +64,8 @@ pub fn start(
             Ok(EventLoop {
                 worker: None,
                 bell: parts.bell.clone(),
-                net: Some(open_core(parts)?),
-                spin,
+                net: Some(open_core(parts, napi)?),
+                spin: net_spin,
             })
         })?);
     }
@@ -80,7 +81,7 @@ pub fn start(
         describe_client: crate::commands::describe_client,
     };
     threads.push(serve(worker, move || {
-        let net = own_core.map(open_core).transpose()?;
+        let net = own_core.map(|parts| open_core(parts, napi)).transpose()?;
         let wiring =
             Wiring { ends, bell: bell.clone(), terminate, own_network: net.clone(), scrapers };
         let keyspace = Keyspace::new(&config, reaper);
@@ -123,8 +124,15 @@ fn start_metrics(config: &Config) -> Result<Scrapers, Error> {
     Ok(crate::metrics::start(listeners.into_iter().map(|one| one.into_socket().into()).collect())?)
 }
 
-fn open_core(parts: Parts) -> io::Result<Rc<RefCell<Core>>> {
-    Core::new(parts).map(|core| Rc::new(RefCell::new(core)))
+fn open_core(parts: Parts, napi_micros: u32) -> io::Result<Rc<RefCell<Core>>> {
+    let (is_first, core) = (parts.index == 0, Core::new(parts)?);
+    if napi_micros > 0
+        && let Err(error) = core.enable_napi(napi_micros)
+        && is_first
+    {
+        tracing::warn!("napi-busy-poll-us has no effect without io_uring and Linux 6.9: {error}");
+    }
+    Ok(Rc::new(RefCell::new(core)))
 }
 
 /// Returns where a signal's number is put before the worker's bell is rung.

@@ -20,8 +20,12 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&temporary)?;
     let mut write = || {
         if let Some(old) = &old {
-            let _ = fchown(&file, None, Some(old.gid()));
-            let _ = fchown(&file, Some(old.uid()), None);
+            // Hardened services are killed for this call, so it is made only when needed.
+            let new = file.metadata()?;
+            if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
+                let _ = fchown(&file, None, Some(old.gid()));
+                let _ = fchown(&file, Some(old.uid()), None);
+            }
             file.set_permissions(old.permissions())?;
         }
         file.write_all(contents)?;

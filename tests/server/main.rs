@@ -27,6 +27,7 @@ mod protocol;
 mod pubsub;
 mod recipes;
 mod replication;
+mod rude;
 mod scripting;
 mod sets;
 mod sockets;

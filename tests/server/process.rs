@@ -189,3 +189,17 @@ fn the_server_starts_with_the_flags_that_doctor_recommends() {
     let server = Server::start(&flags.split_whitespace().collect::<Vec<_>>());
     server.connect().check(&[("ping", "PONG")]);
 }
+
+#[test]
+fn napi_polling_is_registered_with_each_ring_or_the_log_says_why_not() {
+    each_setup_with(&["--napi-busy-poll-us", "70"], |server| {
+        server.connect().check(&[("ping", "PONG")]);
+        let warnings = server.log().matches("napi-busy-poll-us has no effect").count();
+        assert!(warnings == 1 || warnings == 0 && server.log().contains("Using io_uring"));
+        // Only newer kernels tell.
+        let infos = server.proc_entries("fdinfo").into_iter().flat_map(std::fs::read_to_string);
+        for ring in infos.filter(|info| info.contains("NAPI:")) {
+            assert!(ring.contains("napi_busy_poll_dt:\t70000"), "{ring}");
+        }
+    });
+}

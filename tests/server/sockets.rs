@@ -21,8 +21,10 @@ fn connect_unix(path: &Path) -> Client {
 }
 
 /// Opens `count` connections that have each been served once.
-fn crowd(server: &Server, count: usize) -> Vec<Client> {
-    assert_eq!(make_room_for_clients(2 * count, 0), 2 * count, "the open-file limit is too low");
+pub fn crowd(server: &Server, count: usize) -> Vec<Client> {
+    // Other tests have crowds of their own meanwhile.
+    let wanted = count + 6000;
+    assert_eq!(make_room_for_clients(wanted, 0), wanted, "the open-file limit is too low");
     let mut clients = Vec::new();
     // A group fits in the listener's backlog.
     for group in (0..count).step_by(100) {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use buffers::Buffers;
-use io_uring::types::{Fd, SubmitArgs, Timespec};
+use io_uring::types::{Fd, Napi, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use rustix::io::Errno;
 use socket2::Socket;
@@ -282,6 +282,11 @@ impl Uring {
 }
 
 impl Driver for Uring {
+    fn enable_napi(&self, micros: u32) -> io::Result<()> {
+        let mut napi = Napi::new().set_busy_poll_timeout(micros).set_prefer_busy_poll(true);
+        self.queue.ring.submitter().register_napi(&mut napi)
+    }
+
     fn reconcile(&mut self, connections: &mut Connections) {
         connections.for_each_changed(|connections, slot| self.reconcile_one(connections, slot));
         self.arm_listeners_and_bell(connections);
