@@ -74,10 +74,11 @@ fn load(sources: Vec<&PathBuf>, flags: &[Flag]) -> Parsed<Config> {
     match files[..] {
         [] => {}
         [path] => {
-            loader.load_file(path)?;
             let failed = |error| unreadable(path, &error);
             loader.config.config_file = Some(path::absolute(path).map_err(failed)?);
             loader.config.started_in = env::current_dir().map_err(failed)?;
+            loader.config.dir.clone_from(&loader.config.started_in);
+            loader.load_file(path)?;
         }
         _ => return Err("give one configuration file; settings are written --name value".into()),
     }

@@ -106,6 +106,8 @@ const IGNORED: &[(&str, &[Row])] = &[
             (&["array-sparse-kmax"], Number(10)),
             (&["array-sparse-kmin"], Number(5)),
             (&["key-memory-histograms"], Switch(false)),
+            (&["slowlog-entry-max-argc"], Number(32)),
+            (&["slowlog-entry-max-string-len"], Size(128)),
             (&["stream-idmp-duration"], Number(100)),
             (&["stream-idmp-maxsize"], Number(100)),
             (&["vset-force-single-threaded-execution"], Switch(false)),

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::process::Command;
 
+use ringkv::config::Config;
 use rustix::process::{Pid, Signal, getsid, kill_process};
 use tempfile::TempDir;
 
@@ -151,5 +152,20 @@ fn systemd_hears_when_the_server_is_ready_and_keeps_it_in_the_foreground() {
         let mut message = [0; 200];
         let len = systemd.recv(&mut message).unwrap();
         assert!(message[..len].ends_with(expected.as_bytes()), "{expected}");
+    }
+}
+
+#[test]
+fn the_sample_file_loads_with_and_without_its_examples() {
+    let sample = include_str!("../../scripts/ringkv.conf").replace("/var/lib/ringkv", ".");
+    let uncommented = |line: &str| match line.strip_prefix('#') {
+        Some(example) if example.starts_with(char::is_alphabetic) => format!("{example}\n"),
+        _ => format!("{line}\n"),
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (text, maxmemory) in [(sample.lines().map(uncommented).collect(), 4 << 30), (sample, 0)] {
+        fs::write(&file, text).unwrap();
+        let config = Config::from_command_line(["ringkv".into(), file.path().into()]).unwrap();
+        assert_eq!(config.maxmemory, maxmemory);
     }
 }
