@@ -58,7 +58,21 @@ const IGNORED: &[(&str, &[Row])] = &[
             (&["max-new-tls-connections-per-cycle"], Number(1)),
         ],
     ),
-    ("Connections use plain TCP.", &[(&["mptcp"], Switch(false))]),
+    (
+        "Connections use plain TCP.",
+        &[(&["mptcp"], Switch(false)), (&["repl-mptcp"], Switch(false))],
+    ),
+    (
+        "A replica gets its snapshot and the writes after it on one connection.",
+        &[
+            (&["dual-channel-replication-enabled"], Switch(false)),
+            (&["replica-full-sync-buffer-limit"], Size(0)),
+        ],
+    ),
+    (
+        "Defragmentation runs in slices of a fixed length.",
+        &[(&["active-defrag-cycle-us"], Number(500))],
+    ),
     ("Data is kept on huge pages wherever the kernel allows.", &[(&["disable-thp"], Switch(true))]),
     ("A thread of ringkv's own returns memory.", &[(&["jemalloc-bg-thread"], Switch(true))]),
     (
@@ -180,10 +194,13 @@ pub(super) fn ignored() -> Vec<Setting> {
 
 /// Each name, the one value that it may have, and why.
 const FIXED: &[(&str, &str, &str)] = &[
+    ("bind-source-addr", "", "The routing table chooses the address of outgoing connections."),
     ("cluster-enabled", "no", "There is no cluster mode."),
     ("import-mode", "no", "Keys always expire on time."),
     ("rdma-port", "0", "There is no RDMA transport."),
     ("socket-mark-id", "0", "Sockets are not marked; match them by cgroup or user."),
+    ("tls-auth-clients-user", "off", "A certificate does not log its client in as a user."),
+    ("tls-auto-reload-interval", "0", "To load a renewed certificate, CONFIG SET `tls-cert-file`."),
     ("unixsocketgroup", "", "Put the socket in a set-group-ID directory of that group."),
 ];
 

@@ -50,6 +50,13 @@ impl Loader {
     }
 
     fn load_line(&mut self, line: &[u8]) -> Parsed<()> {
+        // Either would make a file that starts with a comment pass for one that sets nothing.
+        if line.contains(&b'\r') {
+            return Err("a line ends in CR alone; save the file with LF or CRLF line ends".into());
+        }
+        if line.contains(&0) {
+            return Err("there is a NUL byte; save the file as UTF-8, not UTF-16".into());
+        }
         if line.starts_with(b"#") {
             return Ok(());
         }
@@ -88,9 +95,13 @@ impl Loader {
         if name == SAVE && std::mem::replace(&mut self.saves, true) && !text.is_empty() {
             text = [setting.get(&mut self.config), text].join(&b' ');
         }
-        setting
-            .set(&mut self.config, &text)
-            .map_err(|reason| format!("bad value for '{name}': {reason}"))
+        setting.set(&mut self.config, &text).map_err(|reason| {
+            if has_comment(values) {
+                wrong_count(name, values)
+            } else {
+                format!("bad value for '{name}': {reason}")
+            }
+        })
     }
 
     fn include(&mut self, pattern: &[u8]) -> Parsed<()> {
@@ -137,12 +148,14 @@ pub(super) fn unreadable(path: &Path, error: &io::Error) -> String {
     format!("can't read '{}': {}", path.display(), os_reason(error))
 }
 
+fn has_comment(values: &[Vec<u8>]) -> bool {
+    values.iter().skip(1).any(|word| word.starts_with(b"#"))
+}
+
 fn wrong_count(name: &str, values: &[Vec<u8>]) -> String {
     let advice = match values {
         [] => "it needs a value",
-        [_, rest @ ..] if rest.iter().any(|word| word.starts_with(b"#")) => {
-            "a comment needs a line of its own"
-        }
+        _ if has_comment(values) => "a comment needs a line of its own",
         _ => "it takes one value, in quotes if that has spaces",
     };
     format!("wrong number of arguments for '{name}': {advice}")
@@ -159,7 +172,7 @@ fn unknown(given: &[u8]) -> String {
     let likeness = |name: &str| strsim::jaro_winkler(&given, name);
     let nearest = table::names()
         .map(|(name, _)| name)
-        .chain([INCLUDE, RENAME_COMMAND])
+        .chain([INCLUDE, RENAME_COMMAND, USER])
         .max_by(|left, right| likeness(left).total_cmp(&likeness(right)))
         .unwrap_or(INCLUDE);
     if given.starts_with(nearest) && (given == nearest || SECRETS.contains(&nearest)) {
@@ -223,6 +236,9 @@ mod tests {
             ("net-cpus 0-99999999999", "must list CPUs"),
             ("net-cpus 1-3,2", "CPU 2 is listed twice"),
             ("save 3600", "Invalid save parameters"),
+            ("save 60 1 # why", "a comment needs a line of its own"),
+            ("# mine\rrequirepass x\r", "ends in CR alone"),
+            ("#\0 \0m\0", "not UTF-16"),
             ("cluster-enabled yes", "only no is supported. There is no cluster mode."),
             ("loadmodule /a.so b", "There are no modules"),
             ("rename-command CONFIG", "a command and its new name"),
