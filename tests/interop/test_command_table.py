@@ -54,6 +54,8 @@ def test_acl_rules_can_name_whatever_redis_has(subject, reference):
         commands = [name.value for name in connection.call("COMMAND", "LIST").items]
         categories = [b"@" + name.value for name in connection.call("ACL", "CAT").items]
     with closing(Connection(subject.port)) as connection:
-        replies = [connection.call("ACL", "SETUSER", "eve", b"-" + n) for n in commands + categories]
+        replies = [
+            connection.call("ACL", "SETUSER", "eve", b"-" + n) for n in commands + categories
+        ]
         connection.call("ACL", "DELUSER", "eve")
     assert [reply.value for reply in replies if reply.is_error] == []

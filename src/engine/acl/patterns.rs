@@ -67,7 +67,7 @@ impl Patterns {
     #[inline]
     pub fn allow(&self, name: &[u8], needed: Rights) -> bool {
         let allows = |(pattern, rights): &(Box<[u8]>, Rights)| {
-            rights.contains(needed) && Glob::new(pattern).matches_channel(name)
+            rights.contains(needed) && Glob::new(pattern).matches(name)
         };
         self.everything || self.list.iter().any(allows)
     }

@@ -35,6 +35,7 @@ COMMANDS = commands("""
     3x other: !SORT sortable [BY ('w_*'|'nosort')] [GET ('#'|'w_*')] [STORE list]
     2x other: !(SELECT (0|1)|CLIENT GETNAME|ACL WHOAMI)
     3x other: (MULTI|EXEC|EXEC)
-    4x other: !EVAL ('return redis.pcall(unpack(ARGV))'|'return redis.acl_check_cmd(unpack(ARGV))') \
+    4x other: !EVAL \
+        ('return redis.pcall(unpack(ARGV))'|'return redis.acl_check_cmd(unpack(ARGV))') \
         (0|1 key) (GET string|DEL key|PUBLISH channel 1)
 """)
