@@ -16,6 +16,7 @@ use super::file::{INCLUDE, Loader, unreadable};
 use super::format::Parsed;
 use super::renames::RENAME_COMMAND;
 use super::setting::Setting;
+use super::users::USER;
 use super::{Config, table};
 use crate::text::split_words;
 
@@ -168,6 +169,11 @@ pub fn server_command() -> Command {
         .long(RENAME_COMMAND)
         .value_names(["COMMAND", "NAME"])
         .help("Give a command another name, or disable it with an empty one");
+    let user = Arg::new(USER)
+        .long(USER)
+        .value_names(["NAME", "RULE"])
+        .num_args(1..)
+        .help("Declare a user, with rules as for ACL SETUSER");
     let settings = table::GROUPS.iter().flat_map(|(heading, settings)| {
         settings.iter().map(|setting| describe(setting).help_heading(*heading))
     });
@@ -181,7 +187,7 @@ pub fn server_command() -> Command {
         )
         .disable_version_flag(true)
         .max_term_width(100)
-        .args([files, include, rename, version])
+        .args([files, include, rename, user, version])
         .args(settings)
 }
 

@@ -50,6 +50,10 @@ impl Registered {
         if self.spec.handler.is_some() {
             all |= self.family.categories;
         }
+        // `+@read` must not let a user run scripts.
+        if all.contains(Categories::SCRIPTING) {
+            all -= Categories::READ;
+        }
         all | self.spec.categories
     }
 }

@@ -5,7 +5,7 @@ from contextlib import closing
 from resp import Connection
 
 # Flags about mechanisms that ringkv does not have.
-FOREIGN_FLAGS = {"+no_async_loading", "+variable_flags"}
+FOREIGN_FLAGS = {"+no_async_loading", "+no_mandatory_keys", "+variable_flags"}
 
 
 def declarations(server):

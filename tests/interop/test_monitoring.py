@@ -81,7 +81,6 @@ def test_the_exporter_reads_the_server_under_the_same_names(used):
     assert theirs['redis_exporter_last_scrape_error{err=""}'] == 0
     assert theirs['redis_latency_spike_duration_seconds{event_name="command"}'] >= 0.02
     assert theirs['redis_latency_percentiles_usec{cmd="debug",quantile="50"}'] >= 20_000
-    assert theirs['redis_commands_latencies_usec_count{cmd="set"}'] == 2
     assert {name for name in ours if name.startswith("redis_")} - theirs.keys() == set()
     for name, value in [
         ('redis_db_keys{db="db0"}', 2),

@@ -143,7 +143,7 @@ fn info(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
 
 pub const LIST: Command = Command::new("list", -2, list)
     .flags(ANY_TIME | ADMIN)
-    .usage("[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]")
+    .usage("[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ID client-id [client-id ...]]")
     .summary("Describes connections, one on each line.");
 
 fn list(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
@@ -152,6 +152,9 @@ fn list(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         (Some(b"type"), 4) => {
             let class = Class::parse(args, 3)?;
             all(cx).filter(|(client, _)| Class::of(client) == class).collect()
+        }
+        (Some(b"user"), 4) => {
+            all(cx).filter(|(client, _)| *client.user.name == *args.get(3)).collect()
         }
         (Some(b"id"), 4..) => {
             let ids = (3..args.len()).map(|index| args.int_in(index, .., BAD_LIST_ID));

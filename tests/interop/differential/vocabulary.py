@@ -152,8 +152,8 @@ RIGHTS = """
     +@all +@all allcommands -@all nocommands +@read +@write -@write +@FAST -@slow -@dangerous
     +@string +@list -@hash +@keyspace +@pubsub +@transaction +@scripting +get -get +SET -set +sort
     +select|0 -select +client -client +client|getname -client|getname +acl|whoami
-    ~s* ~l* ~?1 ~[hzt]* ~o* %R~* %W~* %R~s* %W~s* %r~?2 %W~[lz]* %RW~n* resetkeys resetkeys allkeys
-    &news* &sport &n?ws resetchannels resetchannels allchannels
+    ~s* ~l* ~?1 ~[hzt]* ~o* %R~* %W~?* %R~s* %W~s* %r~?2 %W~[lz]* %RW~n* resetkeys resetkeys
+    allkeys &news* &sport &n?ws resetchannels resetchannels allchannels
 """
 BAD_RIGHTS = "+bogus -@bogus +get| -select|0 +config|bogus +config|get|x %X~a %~a bogus #00 )"
 

@@ -35,7 +35,7 @@ fn file_with(text: &str) -> (TempDir, String) {
 }
 
 fn is_gone(admin: &mut Client) -> bool {
-    !admin.run("CLIENT LIST").contains("user=ann")
+    admin.run("CLIENT LIST USER ann") == r#""""#
 }
 
 #[test]
@@ -239,7 +239,7 @@ fn a_bad_user_stops_the_start_with_its_place() {
 
 #[test]
 fn scripts_are_held_to_their_callers_rules() {
-    let (_server, mut admin, mut ann) = with_ann("+eval +get +set +sort +publish ~mine");
+    let (_server, mut admin, mut ann) = with_ann("+eval +@read +set +sort +publish ~mine");
     let mut call = |request: &str| ann.run(&format!("EVAL \"return redis.pcall({request})\" 0"));
     let failure = |reason: &str| reason.replace("-NOPERM", "-ERR ACL failure in script:");
     assert_eq!(call("'SET', 'mine', 1"), "OK");
@@ -247,7 +247,7 @@ fn scripts_are_held_to_their_callers_rules() {
     assert_eq!(call("'PUBLISH', 'news', 1"), failure(NO_CHANNEL));
     assert_eq!(call("'DEL', 'mine'"), failure(&no_command("del")));
     assert!(call("'SORT', 'mine', 'GET', 'other*'").contains("GET option of SORT denied"));
-    ann.check(&[("EVAL 'return 1' 1 other", NO_KEY)]);
+    ann.check(&[("EVAL 'return 1' 1 other", NO_KEY), ("EVAL_RO '' 0", &no_command("eval_ro"))]);
     assert!(admin.run("ACL LOG").contains(r#""context", "lua", "object", "del""#));
 }
 
