@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from differential.families import mixed, transactions
+from differential.families import geo, hyperloglog, mixed, transactions
 from differential.grammar import sequence
 from differential.limits import Limits
 from differential.session import DATABASES, PAUSE_SECONDS
@@ -19,7 +19,7 @@ from resp import TIMEOUT_SECONDS, Connection
 from servers import WIRINGS, Server, command_line, program
 from test_dump import OK, TIMED, VALUES, contents
 
-FAMILIES = [*mixed.TYPES, *mixed.GENERIC, mixed, transactions]
+FAMILIES = dict.fromkeys([*mixed.TYPES, *mixed.GENERIC, geo, hyperloglog, mixed, transactions])
 ALL_DATABASES = 4096
 SNAPSHOT = ["--databases", str(ALL_DATABASES)]
 LOG = [*SNAPSHOT, "--appendonly", "yes", "--auto-aof-rewrite-percentage", "0"]
@@ -57,6 +57,8 @@ def state(connection):
     for db in used_databases(connection):
         connection.call("SELECT", db)
         for key in (reply.value for reply in connection.call("KEYS", "*").items):
+            # The count that a HyperLogLog caches in its value is not logged.
+            connection.call("PFCOUNT", key)
             read = stream if connection.call("TYPE", key).value == b"stream" else contents
             found[db, key] = read(connection, key), connection.call("PEXPIRETIME", key)
     return found

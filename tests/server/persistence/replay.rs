@@ -6,7 +6,7 @@ use ringkv::engine::{Registry, flags};
 
 use super::state::{assert_holds, state};
 use super::{Data, LOGGED, files_under, rewrite};
-use crate::harness::{Client, eventually, noise};
+use crate::harness::{Client, Server, eventually, noise};
 
 pub const WRITES: &str = include_str!("writes.txt");
 
@@ -41,7 +41,8 @@ fn every_write_comes_back_exactly() {
     let data = Data::new();
     let server = data.start(LOGGED);
     let mut client = server.connect();
-    run_all(&mut client, WRITES);
+    let second = Server::start(&[]);
+    run_all(&mut client, &WRITES.replace("PORT", &second.port.to_string()));
     client.store(b"long", &noise(300_000));
     let expected = state(&server);
     drop(server);
@@ -120,4 +121,14 @@ fn the_files_of_every_earlier_version_open() {
         assert_holds(&data.start(&[]), &expected);
         assert_holds(&data.start(LOGGED), &expected);
     }
+}
+
+#[test]
+fn a_log_replays_whatever_its_commands_are_renamed_to() {
+    let data = Data::new();
+    let renames = ["--rename-command", "incr", "up", "--rename-command", "del", ""];
+    let flags = [LOGGED, &renames].concat();
+    data.check(&flags, &[("up n", "1"), ("set k v", "OK"), ("pexpireat k 1", "1")]);
+    data.check(&flags, &[("keys *", "[\"n\"]"), ("up n", "2")]);
+    data.check(LOGGED, &[("get n", "\"2\"")]);
 }
