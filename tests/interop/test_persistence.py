@@ -87,6 +87,11 @@ def is_malformed(args, redis):
     return reply.is_error and reply.value.startswith(b"ERR")
 
 
+def has_open_order(args):
+    """The peers log SORT as it was sent, though ties under BY with ALPHA may come in any order."""
+    return {b"SORT", b"BY", b"ALPHA"} <= {arg.upper() for arg in args}
+
+
 def play(connection, seeds, skips):
     """Moves what each sequence leaves to databases of its own, where no later one can hide it."""
     spare = count(100)
@@ -127,12 +132,18 @@ def seeds(pytestconfig):
 @pytest.mark.parametrize("pair", PAIRS)
 def test_a_log_of_every_family_replays_exactly(pair, seeds, reference):
     giver, taker = pair.split("-")
+
+    def skips(args):
+        if giver != "ringkv" and has_open_order(args):
+            return True
+        return giver == "valkey" and is_malformed(args, redis)
+
     with (
         server(giver, LOG) as source,
         closing(Connection(source.port)) as connection,
         closing(Connection(reference.port)) as redis,
     ):
-        play(connection, seeds, lambda args: giver == "valkey" and is_malformed(args, redis))
+        play(connection, seeds, skips)
         assert_loads(taker, LOG, source, state(connection))
 
 
