@@ -113,14 +113,20 @@ def rewrite(connection):
     wait_for(connection, "aof_rewrite_in_progress:0", "aof_last_bgrewrite_status:ok")
 
 
-def assert_loads(name, flags, source, expected):
+def loaded(name, flags, source):
     with (
         server(name, flags, source.directory.name) as reader,
         closing(Connection(reader.port)) as connection,
     ):
-        found = state(connection)
+        return state(connection)
+
+
+def assert_loads(name, flags, source, expected):
+    found = loaded(name, flags, source)
     different = [key for key in expected | found if expected.get(key) != found.get(key)]
-    assert not different, (found.get(different[0]), expected.get(different[0]))
+    assert not different, "\n".join(
+        f"{key}: {side.get(key)}" for key in different[:3] for side in (expected, found)
+    )
 
 
 @pytest.fixture
@@ -144,7 +150,9 @@ def test_a_log_of_every_family_replays_exactly(pair, seeds, reference):
         closing(Connection(reference.port)) as redis,
     ):
         play(connection, seeds, skips)
-        assert_loads(taker, LOG, source, state(connection))
+        # The peers do not log all that happens to a consumer group.
+        expected = state(connection) if giver == "ringkv" else loaded(giver, LOG, source)
+        assert_loads(taker, LOG, source, expected)
 
 
 @pytest.mark.parametrize("pair", PAIRS)
