@@ -27,6 +27,8 @@ pub struct Reaper {
     jobs: mpsc::Sender<(Box<dyn Send>, Amount)>,
     given: Amount,
     freed: Arc<Freed>,
+    /// The values that had been freed when the count was last reset.
+    baseline: usize,
 }
 
 impl Reaper {
@@ -34,7 +36,7 @@ impl Reaper {
     pub fn new() -> (Self, impl FnOnce() + Send) {
         let (jobs, queue) = mpsc::channel();
         let freed = Arc::new(Freed::default());
-        let reaper = Self { jobs, given: Amount::default(), freed: freed.clone() };
+        let reaper = Self { jobs, given: Amount::default(), freed: freed.clone(), baseline: 0 };
         let work = move || {
             cpus::take_short_turns();
             for (garbage, amount) in queue {
@@ -81,13 +83,17 @@ impl Reaper {
         self.jobs.send((garbage, amount)).expect("the other thread outlives the reaper");
     }
 
-    /// The number of values freed so far.
+    /// The number of values freed since [`Reaper::reset_count`].
     pub fn freed(&self) -> usize {
-        self.freed.values.load(Ordering::Relaxed)
+        self.freed.values.load(Ordering::Relaxed) - self.baseline
+    }
+
+    pub fn reset_count(&mut self) {
+        self.baseline += self.freed();
     }
 
     pub fn pending(&self) -> usize {
-        self.given.values - self.freed()
+        self.given.values - self.baseline - self.freed()
     }
 
     /// An estimate of the memory that is about to be freed.

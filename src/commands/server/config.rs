@@ -73,6 +73,7 @@ const RESETSTAT: Command = Command::new("resetstat", 2, resetstat)
 fn resetstat(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
     cx.server.reset_stats();
     cx.db.ledger.stats = Default::default();
+    cx.db.ledger.reaper.reset_count();
     cx.reply.ok();
     Ok(())
 }

@@ -21,13 +21,13 @@ fn a_big_value_is_freed_in_the_background_however_it_goes() {
     ];
     for ending in endings {
         client.run("del big");
+        eventually(|| client.statistic("lazyfree_pending_objects") == 0);
         for_each(client, 0..200, |n| format!("sadd big member{n}"));
         client.check(&[("set small v", "OK"), ("config resetstat", "OK")]);
-        let before = client.statistic("lazyfreed_objects");
+        assert_eq!(client.statistic("lazyfreed_objects"), 0);
         println!("after {ending}");
         client.run(ending);
-        eventually(|| client.statistic("lazyfreed_objects") > before);
-        eventually(|| client.statistic("lazyfree_pending_objects") == 0);
+        eventually(|| client.statistic("lazyfreed_objects") > 0);
     }
 }
 
