@@ -21,7 +21,7 @@ const RELAXED: Duration = Duration::from_secs(1);
 const REST_FACTOR: u32 = 50;
 /// A round also starts once memory has grown by one part in this many of the limit.
 const GROWTH_PART: usize = 16;
-/// What a subscription or a watch takes in tables, beside two copies of its name.
+/// What a subscription, watch or prefix takes in tables, beside two copies of its name.
 const REGISTRATION: usize = 160;
 
 #[derive(Default)]
@@ -72,8 +72,11 @@ impl Server {
         let watched = self.watches.of(client.conn).map_or(0, |watcher| {
             registrations(watcher.keys.len(), watcher.keys.iter().map(|(_, key)| &**key))
         });
+        let tracked = self.tracking.of(client).map_or(0, |tracker| {
+            registrations(tracker.prefixes.len(), tracker.prefixes.iter().map(|prefix| &**prefix))
+        });
         let own = size_of::<Session>() + labels + client.input_size();
-        own + buffers + subscribed.iter().sum::<usize>() + watched
+        own + buffers + subscribed.iter().sum::<usize>() + watched + tracked
     }
 
     /// Does one slice of a round. Returns how long to wait before the next call.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Server, Stall};
 use crate::keyspace::Keyspace;
 use crate::sys::clock::{Ticks, UnixMillis};
+use crate::sys::cpu_time::ThreadClock;
 use crate::sys::memory::slab;
 
 const SLICE: Duration = Duration::from_micros(100);
@@ -26,6 +27,7 @@ pub struct Housekeeping {
     next_client_round: Instant,
     /// Where the search for idle clients goes on.
     next_client_id: u64,
+    clock: ThreadClock,
     forks_seen: u64,
 }
 
@@ -39,8 +41,14 @@ impl Housekeeping {
             next_defrag: Instant::now(),
             next_client_round: Instant::now(),
             next_client_id: 0,
+            clock: ThreadClock::of_caller(),
             forks_seen: 0,
         }
+    }
+
+    /// Unlike the wall clock, it stands still while the kernel runs another thread.
+    fn cpu_time(&self) -> Duration {
+        self.clock.read().unwrap_or_default()
     }
 
     fn next_due(&self, server: &Server) -> Instant {
@@ -68,6 +76,7 @@ impl Housekeeping {
         if !must_evict && !server.tracks_too_many_keys() && now < self.next_due(server) {
             return;
         }
+        let began = self.cpu_time();
         keyspace.set_now(UnixMillis::now());
         server.time_pause(keyspace, now);
         server.trim_tracking(keyspace, SLICE);
@@ -109,7 +118,8 @@ impl Housekeeping {
             slab::return_freed();
         }
         // A fork's pause is reported on its own.
-        server.stats.longest_slice = server.stats.longest_slice.max(now.elapsed());
+        let worked = self.cpu_time().saturating_sub(began);
+        server.stats.longest_slice = server.stats.longest_slice.max(worked);
         if now >= server.replication.next_due {
             server.advance_replication(keyspace, now);
         }

@@ -45,7 +45,7 @@ pub struct Stats {
     pub error_replies: u64,
     /// Indexed by [`Reason`](super::acl::Reason).
     pub access_denied: [u64; 4],
-    /// The longest that housekeeping has kept the worker from its clients.
+    /// The most CPU time that the worker has spent on housekeeping between two batches.
     pub longest_slice: Duration,
     pub expiry_time: Duration,
     pub peak_memory: usize,

@@ -281,7 +281,7 @@ impl Pages {
         let page = self.page(number);
         // SAFETY: the caller's promise.
         unsafe { page.free.push(block) };
-        let (free, capacity, class) = (page.free.len(), page.capacity.into(), page.class);
+        let (free, capacity, class) = (page.free.len(), usize::from(page.capacity), page.class);
         let shelf = &mut self.shelves[usize::from(class)];
         shelf.usage.free_blocks += 1;
         if free == capacity {

@@ -68,7 +68,7 @@ impl<T: Item> Probe<'_, T> {
     }
 }
 
-pub struct Table<T> {
+pub struct Table<T: Item> {
     segments: Vec<SlabVec<Bucket<T>>>,
     buckets: usize,
     /// The next power of two from `buckets`, less one.
@@ -82,6 +82,16 @@ impl<T: Item> Default for Table<T> {
         let mut first = SlabVec::with_capacity(1);
         first.push(Bucket::default());
         Self { segments: vec![first], buckets: 1, mask: 0, len: 0 }
+    }
+}
+
+/// Freeing an item reads it, so a big table is freed several times faster by looking ahead.
+impl<T: Item> Drop for Table<T> {
+    fn drop(&mut self) {
+        for index in 0..self.buckets.saturating_sub(LOOKAHEAD) {
+            self.prefetch_bucket(index + LOOKAHEAD);
+            *self.bucket_mut(index) = Bucket::default();
+        }
     }
 }
 
