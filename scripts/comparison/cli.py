@@ -25,7 +25,7 @@ CPUs. At full size it needs several GiB of memory."""
 
 EPILOG = """\
 examples:
-  scripts/compare                           everything, in about 20 minutes after the build
+  scripts/compare                           everything, which takes 20 minutes or so
   scripts/compare --only strings memory     two groups
   scripts/compare --only sweep              every command family briefly, sorted by ratio
   scripts/compare --only '*/big-*' --list   what a pattern selects
@@ -64,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--list", action="store_true", help="list the scenarios instead of running them")
     add("--rounds", type=int, default=3, help="runs of each server (default: %(default)s)")
-    add("--seconds", type=float, default=0.5, help="length of a run (default: %(default)s)")
+    add("--seconds", type=float, default=0.4, help="length of a run (default: %(default)s)")
     add("--scale", type=float, default=1, help="shrink the data sets to this share of their size")
     add("--update", action="store_true", help="keep the other rows of the results in --out")
     add("--redraw", action="store_true", help="measure nothing; rewrite the files in --out")

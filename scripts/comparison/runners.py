@@ -21,7 +21,7 @@ GRACE_SECONDS = 60
 # Pipelines on each connection in the run that finds out redis-benchmark's speed.
 TRIAL_PIPELINES = 100
 # How much of the usual time a brief run takes.
-BRIEF_SHARE = 0.2
+BRIEF_SHARE = 0.25
 
 
 def send_all(server: Server, commands: Commands) -> None:

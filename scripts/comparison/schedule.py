@@ -5,6 +5,7 @@ A scenario that fails is recorded and the others still run.
 """
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -133,13 +134,14 @@ def run(
 ) -> None:
     """Adds to `results` as it goes, so an interrupted run keeps what it has measured."""
     width = max(len(scenario.name) for scenario in scenarios)
-    position = 0
+    position, start = 0, time.monotonic()
     for group in by_dataset(scenarios):
         with ExitStack() as cleanup:
             pool = Pool(runner, layouts, cleanup)
             for scenario in group:
                 position += 1
-                label = f"[{position:3}/{len(scenarios)}] {scenario.name:{width}} "
+                minutes = (time.monotonic() - start) / 60
+                label = f"[{position:3}/{len(scenarios)} {minutes:4.1f} min] {scenario.name:{width}} "
                 print(label, end="", file=sys.stderr, flush=True)
                 try:
                     result = measure(scenario, pool, runner, rounds)
