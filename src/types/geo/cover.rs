@@ -11,6 +11,7 @@ use super::{EARTH_RADIUS, GRID_BITS, LATITUDE, LONGITUDE, Point, interleave};
 const BLOCK: [(i64, i64); 9] =
     [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)];
 
+const COARSEST: u32 = GRID_BITS - 1;
 const LAST_LINE: i64 = (1 << GRID_BITS) - 1;
 /// The scores of points on the map's very eastern or northern edge.
 const BEYOND_GRID: Range<u64> = 1 << (2 * GRID_BITS)..1 << (2 * GRID_BITS + 2);
@@ -46,6 +47,16 @@ impl Span {
         (self.first >> shift) - centre..=(self.last >> shift) - centre
     }
 
+    /// The first and last lines that it reaches in the square at `step`, as lines of the map.
+    fn within(self, step: i64, shift: u32) -> [u32; 2] {
+        let start = ((self.centre >> shift) + step) << shift;
+        let end = start + (1 << shift) - 1;
+        // With two squares each way, one may be reached from both sides, so it is taken whole.
+        let whole = shift == COARSEST;
+        let lines = if whole { [start, end] } else { [start.max(self.first), end.min(self.last)] };
+        lines.map(|line| (line & LAST_LINE) as u32)
+    }
+
     fn fits_block(self, shift: u32) -> bool {
         let steps = self.steps(shift);
         *steps.start() >= -1 && *steps.end() <= 1
@@ -61,19 +72,19 @@ pub fn cover(bounds: &Bounds, reach: f64) -> ArrayVec<Range<u64>, 10> {
         Span { first: column(-bounds.across), centre: column(0.0), last: column(bounds.across) };
     let rows = Span { first: row(-bounds.along), centre: row(0.0), last: row(bounds.along) };
 
-    // Squares start as wide at the equator as the area, and grow until nine cover it. At the
-    // coarsest there are only two each way.
+    // Squares start as wide at the equator as the area, and grow until nine cover it.
     let lines = reach / (PI * EARTH_RADIUS) * (LAST_LINE + 1) as f64;
     let finest = (lines as u64).checked_ilog2().map_or(0, |log| log.saturating_add(1));
     let fits = |&shift: &u32| columns.fits_block(shift) && rows.fits_block(shift);
-    let shift = (finest..GRID_BITS).find(fits).unwrap_or(GRID_BITS - 1);
+    let shift = (finest..COARSEST).find(fits).unwrap_or(COARSEST);
 
     let mut ranges = ArrayVec::new();
     for (east, north) in BLOCK {
         if columns.steps(shift).contains(&east) && rows.steps(shift).contains(&north) {
-            let column = ((columns.centre >> shift) + east) & (LAST_LINE >> shift);
-            let square = interleave(column as u32, ((rows.centre >> shift) + north) as u32);
-            let scores = square << (2 * shift)..(square + 1) << (2 * shift);
+            let ([west, east], [south, north]) =
+                (columns.within(east, shift), rows.within(north, shift));
+            // Of all points in a rectangle, these two corners have the least and greatest scores.
+            let scores = interleave(west, south)..interleave(east, north) + 1;
             if !ranges.contains(&scores) {
                 ranges.push(scores);
             }

@@ -64,16 +64,18 @@ fn group_at(planes: &Planes, index: usize) -> [u8; 4] {
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512vbmi", "x86_64+avx2"))]
 fn merge_dense(planes: &mut Planes, packed: &Packed) {
     for (index, group) in packed.as_chunks().0.iter().enumerate() {
-        for (plane, value) in planes.iter_mut().zip(dense::split(*group)) {
-            plane[index] = plane[index].max(value);
-        }
+        let [first, second, third, fourth] = dense::split(group);
+        planes[0][index] = planes[0][index].max(first);
+        planes[1][index] = planes[1][index].max(second);
+        planes[2][index] = planes[2][index].max(third);
+        planes[3][index] = planes[3][index].max(fourth);
     }
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512vbmi", "x86_64+avx2"))]
 fn pack(planes: &Planes, packed: &mut Packed) {
     for (index, group) in packed.as_chunks_mut().0.iter_mut().enumerate() {
-        *group = dense::join(group_at(planes, index));
+        dense::join(group, group_at(planes, index));
     }
 }
 

@@ -4,6 +4,7 @@ Replies agree when they are equal, types and error texts included. The rules her
 exceptions, each for something that Redis leaves open. None applies when either side is an error.
 """
 
+import re
 import time
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -22,6 +23,9 @@ ENCODINGS = [
 RETURN_SCORES = b"""
     ZADD ZINCRBY ZSCORE ZMSCORE ZRANK ZREVRANK ZRANGE ZREVRANGE ZRANGEBYSCORE ZREVRANGEBYSCORE
     ZPOPMIN ZPOPMAX BZPOPMIN BZPOPMAX ZMPOP BZMPOP ZUNION ZINTER ZDIFF
+""".split()
+RETURN_POSITIONS = b"""
+    GEOPOS GEOSEARCH GEORADIUS GEORADIUS_RO GEORADIUSBYMEMBER GEORADIUSBYMEMBER_RO
 """.split()
 # Fields of HELLO's reply that describe the server or connection and not the protocol.
 IDENTITY = {b"version", b"id", b"modules"}
@@ -103,6 +107,20 @@ def same_but_for_negative_zero(args, expected, actual, timing):
     )
 
 
+def same_doubles(args, expected, actual, timing):
+    """Redis now and then prints a double with a digit more than it needs, or another last digit."""
+
+    def is_same(wanted, found):
+        if wanted == found:
+            return True
+        texts = [wanted.value, found.value]
+        are_long = all(text and re.fullmatch(rb"-?[\d.]{15,}(e[-+]\d+)?", text) for text in texts)
+        return are_long and float(wanted.value) == float(found.value)
+
+    pairs = zip(expected.leaves(), actual.leaves(), strict=True)
+    return expected.shape() == actual.shape() and all(is_same(*pair) for pair in pairs)
+
+
 def is_help(args, expected, actual, timing):
     return actual.kind == "*" and {line.kind for line in actual.items} == {"+"}
 
@@ -129,6 +147,7 @@ RULES = {
     **dict.fromkeys(RETURN_SCORES, same_but_for_negative_zero),
     **dict.fromkeys([b"XGROUP HELP", b"XINFO HELP"], is_help),
     **STREAM_RULES,
+    **dict.fromkeys(RETURN_POSITIONS, same_doubles),
     b"OBJECT ENCODING": same_kind_of_encoding,
     b"HELLO": same_greeting,
 }
