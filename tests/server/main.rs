@@ -8,6 +8,7 @@ mod administration;
 mod bitmaps;
 mod blocking;
 mod cases;
+mod codecs;
 mod configuration;
 mod connection;
 mod dump;

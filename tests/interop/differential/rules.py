@@ -107,8 +107,16 @@ def same_but_for_negative_zero(args, expected, actual, timing):
     )
 
 
-def same_doubles(args, expected, actual, timing):
-    """Redis now and then prints a double with a digit more than it needs, or another last digit."""
+def same_places(args, expected, actual, timing):
+    """An unsorted search has any order. Redis now and then prints a coordinate with a digit more
+    than it needs, or with another last digit that reads back the same.
+    """
+    words = {arg.upper() for arg in args}
+    if expected.kind == actual.kind == "*" and not words & {b"GEOPOS", b"ASC", b"DESC", b"COUNT"}:
+        expected, actual = (
+            reply._replace(value=tuple(sorted(reply.items, key=str)))
+            for reply in (expected, actual)
+        )
 
     def is_same(wanted, found):
         if wanted == found:
@@ -147,7 +155,7 @@ RULES = {
     **dict.fromkeys(RETURN_SCORES, same_but_for_negative_zero),
     **dict.fromkeys([b"XGROUP HELP", b"XINFO HELP"], is_help),
     **STREAM_RULES,
-    **dict.fromkeys(RETURN_POSITIONS, same_doubles),
+    **dict.fromkeys(RETURN_POSITIONS, same_places),
     b"OBJECT ENCODING": same_kind_of_encoding,
     b"HELLO": same_greeting,
 }

@@ -6,6 +6,8 @@ from the sequence's own generator, so a seed always gives the same sequence.
 
 import random
 
+from differential import documents
+
 INT_MAX = 2**63 - 1
 INT_MIN = -(2**63)
 # Deadlines start in the year 3000, where no lifetime counted from now lands.
@@ -172,6 +174,7 @@ def entry_id(draw):
 
 
 WORDS = {
+    **documents.WORDS,
     "key": any_key,
     "string": key_among("s1", "s2", "s3"),
     "counter": key_among("n1", "n2"),

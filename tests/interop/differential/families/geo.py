@@ -16,7 +16,7 @@ COMMANDS = commands("""
     8x GEOSEARCH map (FROMMEMBER element|FROMLONLAT point) \
         (BYRADIUS length unit|BYBOX length length unit) [ASC|DESC] [COUNT count] \
         [WITHCOORD] [WITHDIST] [WITHHASH]
-    GEOSEARCH map [FROMMEMBER element] [FROMLONLAT point] [BYRADIUS length unit] \
+    !GEOSEARCH map [FROMMEMBER element] [FROMLONLAT point] [BYRADIUS length unit] \
         [BYBOX length length unit] ASC [COUNT 1000] [ANY]
     2x GEOSEARCHSTORE 'near' map (FROMMEMBER element|FROMLONLAT point) \
         (BYRADIUS length unit|BYBOX length length unit) [ASC|DESC] [COUNT count] [STOREDIST]
