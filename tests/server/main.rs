@@ -9,6 +9,7 @@ mod bitmaps;
 mod blocking;
 mod cases;
 mod codecs;
+mod command_reference;
 mod configuration;
 mod connection;
 mod dump;
