@@ -71,6 +71,7 @@ fn command_finds_the_keys_in_a_request() {
         ("COMMAND GETKEYSANDFLAGS GET a", r#"[["a", [RO, access]]]"#),
         ("COMMAND GETKEYS SPUBLISH a b", "-ERR The command has no key arguments"),
         ("COMMAND GETKEYS SINTERCARD 3 a", "-ERR Invalid arguments specified for command"),
+        ("COMMAND GETKEYS EVAL script 0", "[]"),
         ("COMMAND GETKEYS GET", "-ERR Invalid number of arguments specified for command"),
         ("COMMAND GETKEYS BOGUS a", "-ERR Invalid command specified"),
     ]);

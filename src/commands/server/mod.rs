@@ -8,6 +8,7 @@ mod info;
 mod latency;
 mod lolwut;
 mod memory;
+mod modules;
 mod observe;
 mod persistence;
 mod topology;
@@ -29,6 +30,7 @@ pub const FAMILY: Family = Family {
         latency::COMMANDS,
         memory::COMMANDS,
         lolwut::COMMANDS,
+        modules::COMMANDS,
         observe::COMMANDS,
         persistence::COMMANDS,
         topology::COMMANDS,
