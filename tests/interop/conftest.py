@@ -46,13 +46,22 @@ def subjects(pytestconfig):
         }
 
 
-@pytest.fixture
-def subject(subjects, subject_name):
-    """Each server under test in turn, empty."""
-    server = subjects[subject_name]
+def emptied(server):
     with closing(Connection(server.port)) as connection:
         connection.call("FLUSHALL")
     return server
+
+
+@pytest.fixture
+def subject(subjects, subject_name):
+    """Each server under test in turn, empty."""
+    return emptied(subjects[subject_name])
+
+
+@pytest.fixture
+def one_subject(subjects):
+    """The first server under test, empty: for software that is slow to start."""
+    return emptied(next(iter(subjects.values())))
 
 
 @pytest.fixture

@@ -1,18 +1,17 @@
-"""Real clients do ordinary work: redis-py, redis-cli and redis-benchmark."""
+"""redis-py does ordinary work."""
 
-import csv
-import re
-import subprocess
-import time
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
+import redis.asyncio
 from redis.backoff import NoBackoff
+from redis.cache import CacheConfig
 from redis.retry import Retry
 
-from resp import TIMEOUT_SECONDS, encode, words
-from servers import program
+from resp import TIMEOUT_SECONDS
+from servers import eventually
 
 
 @pytest.fixture(params=[2, 3], ids=["resp2", "resp3"])
@@ -26,14 +25,6 @@ def client(request, subject):
         retry=Retry(NoBackoff(), 0),
     ) as client:
         yield client
-
-
-def run(tool, server, *args, stdin=b""):
-    """Returns the output of one of Redis's tools, which must succeed and leave stderr empty."""
-    command = [program("redis", tool), "-h", "127.0.0.1", "-p", str(server.port), *args]
-    result = subprocess.run(command, input=stdin, capture_output=True, timeout=4 * TIMEOUT_SECONDS)
-    assert (result.returncode, result.stderr.decode()) == (0, "")
-    return result.stdout.decode()
 
 
 def test_redis_py_stores_and_counts(client):
@@ -85,36 +76,57 @@ def test_redis_py_subscriber_gets_messages(client):
 def test_redis_py_waiting_pop_is_served_by_a_later_push(client):
     with ThreadPoolExecutor() as pool:
         popped = pool.submit(client.blpop, "jobs", TIMEOUT_SECONDS)
-        while client.info("clients")["blocked_clients"] == 0:
-            assert not popped.done(), popped.result()
-            time.sleep(0.005)
+        eventually(lambda: client.info("clients")["blocked_clients"] == 1)
         client.rpush("jobs", "first", "second")
         assert list(popped.result()) == [b"jobs", b"first"]
     assert client.lrange("jobs", 0, -1) == [b"second"]
     assert client.blpop("idle", 0.01) is None
 
 
-def test_redis_cli_runs_one_command(subject):
-    assert run("redis-cli", subject, "SET", "greeting", "hello world") == "OK\n"
-    assert run("redis-cli", subject, "GET", "greeting") == "hello world\n"
+def test_redis_py_lock_has_one_owner_at_a_time(client):
+    def count(_):
+        with client.lock("lock", timeout=TIMEOUT_SECONDS, sleep=0.001) as lock:
+            assert lock.extend(1)
+            assert not client.lock("lock").acquire(blocking=False)
+            client.set("count", int(client.get("count") or 0) + 1)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(count, range(40)))
+    assert client.mget("count", "lock") == [b"40", None]
 
 
-def test_redis_cli_speaks_resp3(subject):
-    output = run("redis-cli", subject, "-3", "--no-raw", "CONFIG", "GET", "databases")
-    assert output == '1# "databases" => "16"\n'
+def test_redis_py_reads_the_monitor_the_slow_log_and_the_client_list(client):
+    with client.monitor() as monitor:
+        client.set("greeting", "hello")
+        assert any(monitor.next_command()["command"] == "SET greeting hello" for _ in range(10))
+    client.config_set("slowlog-log-slower-than", 0)
+    client.get("greeting")
+    newest = client.slowlog_get(1)
+    client.config_set("slowlog-log-slower-than", 10_000)
+    assert [entry["command"] for entry in newest] == [b"GET greeting"]
+    assert client.client_info()["id"] in [int(entry["id"]) for entry in client.client_list()]
 
 
-def test_redis_cli_pipes_data_in_and_scans_it_back(subject):
-    names = [f"user:{number}" for number in range(3000)]
-    requests = b"".join(encode(words("SET", name, 1)) for name in [*names, "other"])
-    assert "errors: 0, replies: 3001" in run("redis-cli", subject, "--pipe", stdin=requests)
-    assert set(run("redis-cli", subject, "--scan", "--pattern", "user:*").split()) == set(names)
+def test_redis_py_cache_answers_until_the_key_changes(client, subject):
+    client.set("price", 1)
+    with redis.Redis("127.0.0.1", subject.port, protocol=3, cache_config=CacheConfig()) as caching:
+        hits = client.info("stats")["keyspace_hits"]
+        assert [caching.get("price") for _ in range(5)] == [b"1"] * 5
+        assert client.info("stats")["keyspace_hits"] == hits + 1
+        client.set("price", 2)
+        eventually(lambda: caching.get("price") == b"2")
+        client.flushall()
+        eventually(lambda: caching.get("price") is None)
 
 
-@pytest.mark.parametrize("tests", ["ping_inline,set,get,incr", "lpush,rpop,sadd,hset,zadd"])
-@pytest.mark.parametrize("depth", ["1", "16"])
-def test_redis_benchmark_runs_without_warnings(subject, tests, depth):
-    options = ["--csv", "-t", tests, "-P", depth, "-n", "2000", "-c", "10", "-r", "1000"]
-    output = run("redis-benchmark", subject, *options)
-    assert not re.search("warn|err", output, re.IGNORECASE), output
-    assert [row["test"].lower() for row in csv.DictReader(output.splitlines())] == tests.split(",")
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_redis_py_asyncio_tasks_share_a_queue(subject, protocol):
+    async def exchange():
+        address = {"host": "127.0.0.1", "port": subject.port}
+        async with redis.asyncio.Redis(**address, protocol=protocol) as client:
+            waiters = asyncio.gather(*(client.blpop("jobs", 4) for _ in range(20)))
+            async with client.lock("producer"), client.pipeline() as transaction:
+                await transaction.rpush("jobs", *range(20)).incr("batches").execute()
+            return sorted(int(job) for _, job in await waiters)
+
+    assert asyncio.run(exchange()) == list(range(20))

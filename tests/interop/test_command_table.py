@@ -5,7 +5,9 @@ from contextlib import closing
 from resp import Connection
 
 # Flags about mechanisms that ringkv does not have.
-FOREIGN_FLAGS = {"+no_async_loading", "+no_mandatory_keys", "+variable_flags"}
+FOREIGN_FLAGS = {"+asking", "+no_async_loading", "+no_mandatory_keys", "+variable_flags"}
+# Redis declares MIGRATE's third argument a key even where KEYS leaves it empty.
+DIFFERENT = {("migrate", "keys"), ("migrate", "key access")}
 
 
 def declarations(server):
@@ -44,7 +46,7 @@ def test_declarations_match_redis(subject, reference):
         f"{name} {aspect}: {value}, but Redis has {theirs[name][aspect]}"
         for name, aspects in ours.items()
         for aspect, value in aspects.items()
-        if value != theirs[name][aspect]
+        if value != theirs[name][aspect] and (name, aspect) not in DIFFERENT
     ]
     assert not differences, "\n".join(differences)
 
