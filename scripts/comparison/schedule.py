@@ -141,7 +141,9 @@ def run(
             for scenario in group:
                 position += 1
                 minutes = (time.monotonic() - start) / 60
-                label = f"[{position:3}/{len(scenarios)} {minutes:4.1f} min] {scenario.name:{width}} "
+                label = (
+                    f"[{position:3}/{len(scenarios)} {minutes:4.1f} min] {scenario.name:{width}} "
+                )
                 print(label, end="", file=sys.stderr, flush=True)
                 try:
                     result = measure(scenario, pool, runner, rounds)
