@@ -44,7 +44,8 @@ impl Machine {
     fn write_base(&self, count: u64) -> io::Result<PathBuf> {
         let path = self.location.directory.join(format!(".base-{}", fastrand::u64(..)));
         let aux = [("count", count.to_string().into_bytes())];
-        let snapshot = Snapshot { databases: &[], libraries: &[], aux: &aux, compress: false };
+        let snapshot =
+            Snapshot { databases: &[], libraries: &[], aux: &aux, compress: false, valkey: false };
         self.disk.write_file(&path, |mut out| rdb::write(&mut out, &snapshot))?;
         Ok(path)
     }
