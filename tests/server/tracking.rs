@@ -137,6 +137,20 @@ fn replacing_a_database_invalidates_everything_once() {
 }
 
 #[test]
+fn a_replica_reports_its_primary_s_data_and_writes() {
+    let (primary, replica) =
+        (Server::start(&["--repl-diskless-sync-delay", "0"]), Server::start(&[]));
+    let (mut writer, mut admin) = (primary.connect(), replica.connect());
+    let mut reader = tracker(&replica, "noloop");
+    admin.check(&[(&format!("replicaof 127.0.0.1 {}", primary.port), "OK")]);
+    assert_eq!(reader.reply(), FLUSHED);
+    eventually(|| admin.run("info replication").contains("master_link_status:up"));
+    reader.check(&[("get k", "nil")]);
+    writer.run("set k v");
+    assert_eq!(reader.reply(), r#">["invalidate", ["k"]]"#);
+}
+
+#[test]
 fn a_key_that_leaves_a_full_table_is_invalidated() {
     each_setup_with(&["--tracking-table-max-keys", "100"], |server| {
         let (mut reader, mut admin) = (tracker(server, ""), server.connect());
