@@ -1,6 +1,7 @@
 """The peers' configuration files start ringkv, and the shipped unit is valid."""
 
 import os
+import re
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -39,7 +40,8 @@ def test_every_setting_of_a_peer_loads_with_its_default(peer, tmp_path):
 def test_the_stock_file_starts_and_redis_reads_it_after_a_rewrite(tmp_path):
     stock = (Path(os.environ["REDIS_BIN"]).parent / "etc/redis.conf").read_text()
     path = tmp_path / "redis.conf"
-    path.write_text(f"{stock}\npidfile pid\n")
+    # The package's own paths need not exist, and are not ours to write to.
+    path.write_text(re.sub(r"(?m)^(dir|pidfile) .*", "", stock))
     changes = {b"maxmemory": b"1000000", b"masterauth": b'a "b"\n\xff', b"hz": b"20"}
     with ringkv(path) as server, closing(Connection(server.port)) as connection:
         for name, value in changes.items():
