@@ -41,6 +41,8 @@ pub mod flags {
     pub const MAY_REPLICATE: Flags = 1 << 18;
     /// Runs a script that may write, so it waits for eviction and for the log as a write does.
     pub const MAY_WRITE: Flags = 1 << 27;
+    /// A request may name no key at all.
+    pub const NO_MANDATORY_KEYS: Flags = 1 << 28;
 }
 
 use flags::Flags;

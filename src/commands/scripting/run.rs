@@ -12,8 +12,9 @@ const NEGATIVE_KEY_COUNT: Error = Error::fixed("ERR Number of keys can't be nega
 const TOO_MANY_KEYS: Error =
     Error::fixed("ERR Number of keys can't be greater than number of args");
 
-const WRITING: Flags = NO_SCRIPT | STALE | SKIP_MONITOR | MAY_REPLICATE | MAY_WRITE;
-const READING: Flags = NO_SCRIPT | STALE | SKIP_MONITOR | READ_ONLY;
+const SCRIPTED: Flags = NO_SCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS;
+const WRITING: Flags = SCRIPTED | MAY_REPLICATE | MAY_WRITE;
+const READING: Flags = SCRIPTED | READ_ONLY;
 const KEYS: Keys = Keys::Counted { count: 2, step: 1 };
 
 fn invocation(args: Args<'_>, not_a_number: Error, read_only: bool) -> Result<Invocation<'_>> {

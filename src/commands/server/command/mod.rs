@@ -132,7 +132,7 @@ fn getkeysandflags(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 fn keys_in_request<'a>(registry: &Registry, args: Args<'a>) -> Result<Vec<(&'a [u8], Access)>> {
     let request = args.skip(2);
     let id = registry.directory.find(request.get(0)).map(|route| route.command);
-    let Registered { spec: command, family, .. } =
+    let Registered { spec: command, .. } =
         registry.resolve(id, request).map_err(|_| NO_SUCH_COMMAND)?;
     if command.key_groups().next().is_none() {
         return Err(NO_KEYS);
@@ -142,8 +142,7 @@ fn keys_in_request<'a>(registry: &Registry, args: Args<'a>) -> Result<Vec<(&'a [
     }
     let mut found = Vec::new();
     for (keys, access) in command.key_groups() {
-        // Only a script may have no keys at all.
-        let none = family.categories.contains(Categories::SCRIPTING).then(Vec::new);
+        let none = command.has(NO_MANDATORY_KEYS).then(Vec::new);
         let indexes = keys.indexes(request).or(none).ok_or(BAD_ARGUMENTS)?;
         let access = command.access_in(request, access);
         found.extend(indexes.into_iter().map(|index| (request.get(index), access)));

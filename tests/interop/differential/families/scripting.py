@@ -13,8 +13,9 @@ RELAYS = [
     "redis.setresp(3) return redis.call(unpack(ARGV))",
     "#!lua flags=no-writes\nreturn redis.call(unpack(ARGV))",
 ]
-# Replies that agree only by a rule, which goes by the name of the command that was sent.
-UNORDERED = {name.decode() for name in RULES if not name.startswith((b"Z", b"BZ"))}
+# Commands that need a rule or a dialogue, which go by the name of the command that was sent.
+LEFT_OUT = {name.decode() for name in RULES if not name.startswith((b"Z", b"BZ"))}
+LEFT_OUT |= {"SPOP", "SRANDMEMBER", "HRANDFIELD", "ZRANDMEMBER", "SSCAN", "HSCAN", "ZSCAN"}
 
 EXPRESSIONS = """
     nil; true; false; 3.99; -3.99; 2^53; 2^63; 'text'; {}; {1, nil, 3}; {{1}, {'a', {true}}}
@@ -46,7 +47,7 @@ LIBRARIES = [
     library("b", "h", "'odd'"),
     library("b-", "h"),
     "#!lua name=a\nreturn 1",
-    "#!other name=a\n",
+    "#!other name=a\nreturn 1",
 ]
 
 
@@ -73,7 +74,7 @@ def relayed(templates):
     return [
         replace(each, intact=True, requests=[["EVAL", one_of(RELAYS), "0", *each.requests[0]]])
         for each in templates
-        if len(each.requests) == 1 and not names(each.requests[0][0]) & UNORDERED
+        if len(each.requests) == 1 and not names(each.requests[0][0]) & LEFT_OUT
     ]
 
 
@@ -90,7 +91,7 @@ COMMANDS = [
     with_texts("2x !SCRIPT LOAD script", script=SCRIPTS[:6]),
     with_texts("3x (EVALSHA|EVALSHA_RO) digest {key}", digest=DIGESTS),
     with_texts("SCRIPT EXISTS digest digest", digest=DIGESTS),
-    with_texts("5x FUNCTION LOAD [REPLACE] source", source=LIBRARIES),
+    with_texts("5x !FUNCTION LOAD [REPLACE] source", source=LIBRARIES),
     *share(
         12,
         commands("""
