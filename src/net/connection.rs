@@ -114,7 +114,7 @@ impl Connection {
 
     /// The socket, and the bytes to send on it next. They stay put until they are reported sent.
     #[inline]
-    pub fn to_send(&mut self) -> (&Socket, impl Iterator<Item = &[u8]>) {
+    pub fn next_output(&mut self) -> (&Socket, impl Iterator<Item = &[u8]>) {
         let sealed = self.tls.as_ref().map(|session| session.unsent());
         let plain = sealed.is_none().then(|| self.output.slices());
         (&self.socket, sealed.into_iter().chain(plain.into_iter().flatten()))

@@ -86,7 +86,7 @@ impl Epoll {
             self.to_read.push(slot);
         }
         if connection.wants_output() && !state.send_blocked {
-            let (socket, slices) = connection.to_send();
+            let (socket, slices) = connection.next_output();
             let slices: arrayvec::ArrayVec<_, MAX_SLICES> = slices.map(IoSlice::new).collect();
             let outcome = match &slices[..] {
                 [only] => socket.send_with_flags(only, libc::MSG_NOSIGNAL),

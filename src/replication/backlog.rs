@@ -56,9 +56,10 @@ impl Backlog {
     /// Drops up to `most` pieces that are not needed to keep `size` bytes.
     pub fn trim(&mut self, size: usize, most: usize) {
         for _ in 0..most {
-            let is_spare = |oldest: &mut Bytes| self.len - oldest.len() >= size;
-            let Some(oldest) = self.pieces.pop_front_if(is_spare) else { break };
-            self.len -= oldest.len();
+            let rest = self.pieces.front().map(|oldest| self.len - oldest.len());
+            let Some(rest) = rest.filter(|&rest| rest >= size) else { break };
+            self.pieces.pop_front();
+            self.len = rest;
         }
         self.loose = self.loose.min(self.pieces.len());
     }

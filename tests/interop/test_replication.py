@@ -8,7 +8,16 @@ import pytest
 from resp import Connection
 from servers import eventually, info, program
 from test_dump import OK, TIMED, VALUES
-from test_persistence import PAIRS, SNAPSHOT, is_malformed, play, server, state, store
+from test_persistence import (
+    PAIRS,
+    SNAPSHOT,
+    has_open_order,
+    is_malformed,
+    play,
+    server,
+    state,
+    store,
+)
 
 FLAGS = [*SNAPSHOT, "--repl-diskless-sync-delay", "0", "--repl-ping-replica-period", "900"]
 
@@ -47,12 +56,6 @@ def assert_same(primary, replica):
     assert not different, (found.get(different[0]), expected.get(different[0]))
 
 
-def is_ambiguous(giver, args, redis):
-    """The peers pass SORT on as it came, though each breaks ties between texts in its own way."""
-    has_ties = {b"SORT", b"BY", b"ALPHA"} <= {arg.upper() for arg in args}
-    return (giver != "ringkv" and has_ties) or (giver == "valkey" and is_malformed(args, redis))
-
-
 @pytest.mark.parametrize("pair", PAIRS)
 def test_a_replica_gets_every_type_and_then_every_family(pair, start, reference, pytestconfig):
     giver, taker = pair.split("-")
@@ -61,12 +64,23 @@ def test_a_replica_gets_every_type_and_then_every_family(pair, start, reference,
     store(primary, VALUES | TIMED)
     primary.call("SELECT", 0)
     follow(replica, process, primary)
+    # A peer does not pass everything on exactly, so it is judged by a replica of its own kind.
+    model = primary if giver == "ringkv" else start(giver)[1]
+    if model is not primary:
+        follow(model, process, primary)
+
+    def skips(args):
+        is_lax = giver == "valkey" and is_malformed(args, redis)
+        return is_lax or (giver != "ringkv" and has_open_order(args))
+
     with closing(Connection(reference.port)) as redis:
         first = pytestconfig.getoption("seed")
-        play(primary, range(first, first + 3), lambda args: is_ambiguous(giver, args, redis))
-    assert_same(primary, replica)
-    assert info(primary, "stats")["sync_full"] == "1"
+        play(primary, range(first, first + 3), skips)
+    for follower in {replica, model} - {primary}:
+        catch_up(primary, follower)
     assert not info(replica, "errorstats")
+    assert_same(model, replica)
+    assert info(primary, "stats")["sync_full"] == ("1" if model is primary else "2")
 
 
 @pytest.mark.parametrize("peer", ["redis", "valkey"])

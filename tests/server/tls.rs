@@ -122,3 +122,11 @@ fn only_an_authenticated_client_may_send_big_requests() {
         assert_eq!([client.reply(), client.reply()], ["OK", "OK"]);
     });
 }
+
+#[test]
+fn a_stranger_that_reads_none_of_its_refusals_is_dropped() {
+    each_setup_with(&["--requirepass", "secret"], |server| {
+        let (mut stranger, pings) = (server.connect(), b"ping\r\n".repeat(10_000));
+        eventually(|| stranger.stream.get_mut().write_all(&pings).is_err());
+    });
+}

@@ -195,7 +195,7 @@ impl Uring {
 
     #[inline]
     fn send(&mut self, slot: Slot, connection: &mut Connection) {
-        let (socket, mut slices) = connection.to_send();
+        let (socket, mut slices) = connection.next_output();
         let (state, fd) = (&mut self.states[slot], Fd(socket.as_raw_fd()));
         let (Some(first), second) = (slices.next(), slices.next()) else { return };
         let entry = if let Some(second) = second {
