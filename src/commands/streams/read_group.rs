@@ -51,8 +51,8 @@ fn xreadgroup(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     // No stream may change if a later one is at fault.
     if reading.keys.len() > 1 {
         for index in reading.keys.clone() {
-            let slot = cx.db.slot(args.key(index));
-            slot.view::<Stream>()?.and_then(|one| one.group(name)).ok_or_else(|| missing(index))?;
+            let stream = cx.db.read::<Stream>(args.key(index))?;
+            stream.and_then(|one| one.group(name)).ok_or_else(|| missing(index))?;
             history_after(reading.id_of(args, index))?;
         }
     }

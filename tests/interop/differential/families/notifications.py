@@ -3,7 +3,8 @@
 from differential.families import mixed
 from differential.grammar import commands
 
-TOPICS = mixed.DATA
+# XREAD changes nothing, and Redis reports each of its key misses twice.
+TOPICS = [[each for each in topic if each.requests[0][0] != "XREAD"] for topic in mixed.DATA]
 
 OPENING = commands("""
     !CONFIG SET 'notify-keyspace-events' ('KEA'|'EA'|'EAn'|'KAnm')
