@@ -32,8 +32,8 @@ struct PlainGroup {
 
 impl PlainGroup {
     fn of(group: &Group) -> Self {
-        let pending = group.pending().iter().map(|(&id, last)| {
-            assert!(group[last.owner].pending().contains(&id));
+        let pending = group.pending().iter().map(|(id, last)| {
+            assert!(group[last.owner].pending().get(id).is_some());
             (id, (group[last.owner].name().into(), last.time.0, last.count))
         });
         let consumers = group.consumers().map(|one| (one.name().into(), (one.seen, one.active)));

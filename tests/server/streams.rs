@@ -209,7 +209,7 @@ fn what_is_big_is_freed_in_the_background() {
     for (done, change) in changes.into_iter().enumerate() {
         let before = usage(&mut client);
         client.run(change);
-        assert!(usage(&mut client) + 50_000 < before, "{change}");
+        assert!(usage(&mut client) + 30_000 < before, "{change}");
         eventually(|| client.statistic("lazyfreed_objects") == done + 1);
     }
     client.check(&[("xlen t", "1000"), ("del t", "1")]);

@@ -64,7 +64,7 @@ impl Claimant<'_> {
             self.changes += 1;
             return Outcome::Dropped;
         };
-        let last = match self.group.pending().get(&id) {
+        let last = match self.group.pending().get(id) {
             Some(last) if self.now.millis_since(last.time) >= terms.min_idle => *last,
             None if terms.force => Delivery { owner: self.owner, time: self.now, count: 1 },
             _ => return Outcome::Left,
@@ -192,7 +192,7 @@ fn xautoclaim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 }
 
 fn sweep(claimant: &mut Claimant<'_>, first: Id, count: usize, terms: &Terms) {
-    let pending_from = |group: &Group, id| group.pending().range(id..).next().map(|(&id, _)| id);
+    let pending_from = |group: &Group, id| group.pending().from(id).next().map(|(id, _)| id);
     let (start, mut claimed, mut dropped) = (claimant.reply.mark(), 0, Vec::new());
     let mut next = pending_from(claimant.group, first);
     for _ in 0..count * LOOKS_PER_CLAIM {

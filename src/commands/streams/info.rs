@@ -110,7 +110,7 @@ fn write_full_consumer(reply: &mut Writer, group: &Group, consumer: &Consumer, c
     field(reply, "seen-time").integer(consumer.seen.0);
     field(reply, "active-time").integer(consumer.active.map_or(-1, |time| time.0));
     field(reply, "pel-count").count(consumer.pending().len());
-    write_array(field(reply, "pending"), consumer.pending().iter().take(count), |reply, id| {
+    write_array(field(reply, "pending"), consumer.pending().ids().take(count), |reply, id| {
         let delivery = group.pending()[id];
         reply.array(3);
         reply.bulk(id.text());

@@ -49,24 +49,24 @@ fn xpending(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         return Ok(());
     };
     match query.consumer.map(|name| group.find(name)) {
-        None => query.list(cx.reply, group, group.pending().range(query.start..), now),
+        None => query.list(cx.reply, group, group.pending().from(query.start), now),
         Some(None) => cx.reply.array(0),
         Some(Some(owner)) => {
-            let own = group[owner].pending().range(query.start..);
-            query.list(cx.reply, group, own.map(|id| (id, &group.pending()[id])), now);
+            let own = group[owner].pending().from(query.start);
+            query.list(cx.reply, group, own.map(|(id, ())| (id, &group.pending()[id])), now);
         }
     }
     Ok(())
 }
 
 fn write_summary(reply: &mut Writer, group: &Group) {
-    let ids = group.pending().keys();
+    let pending = group.pending();
     reply.array(4);
-    reply.count(ids.len());
-    for end in [ids.clone().next(), ids.clone().next_back()] {
-        reply.bulk_or_nil(end.map(|id| id.text()).as_deref());
+    reply.count(pending.len());
+    for end in [pending.ids().next(), pending.ids().next_back()] {
+        reply.bulk_or_nil(end.map(Id::text).as_deref());
     }
-    if ids.len() == 0 {
+    if pending.is_empty() {
         return reply.nil_array();
     }
     let owners = group.consumers().filter(|consumer| !consumer.pending().is_empty());
@@ -98,10 +98,10 @@ impl<'a> Query<'a> {
         &self,
         reply: &mut Writer,
         group: &Group,
-        pending: impl Iterator<Item = (&'g Id, &'g Delivery)>,
+        pending: impl Iterator<Item = (Id, &'g Delivery)>,
         now: UnixMillis,
     ) {
-        let in_range = pending.take_while(|(id, _)| **id <= self.end);
+        let in_range = pending.take_while(|(id, _)| *id <= self.end);
         let idle =
             in_range.filter(|(_, delivery)| now.millis_since(delivery.time) >= self.min_idle);
         write_array(reply, idle.take(self.count), |reply, (id, delivery)| {

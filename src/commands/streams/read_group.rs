@@ -1,7 +1,5 @@
 //! XREADGROUP: new records for a consumer, or again those that are pending for it.
 
-use std::ops::Bound;
-
 use super::groups::check_in;
 use super::logged::GroupFeed;
 use super::read::{Reading, STREAM_KEYS, write_key};
@@ -126,9 +124,8 @@ impl Turn<'_> {
 
     /// Returns whether any of the pending records still exists.
     fn repeat(&mut self, after: Id, count: usize) -> bool {
-        let later =
-            self.group[self.owner].pending().range((Bound::Excluded(after), Bound::Unbounded));
-        let ids: Vec<Id> = later.take(count).copied().collect();
+        let pending = self.group[self.owner].pending().from(after).map(|(id, ())| id);
+        let ids: Vec<Id> = pending.filter(|&id| id != after).take(count).collect();
         self.reply.array(ids.len());
         let mut any_exists = false;
         for id in ids {
@@ -139,7 +136,7 @@ impl Turn<'_> {
                 continue;
             };
             write_record(self.reply, record);
-            let delivery = self.group.pending()[&id].repeated(self.owner, self.now);
+            let delivery = self.group.pending()[id].repeated(self.owner, self.now);
             self.group.deliver(id, delivery);
             self.feed.deliveries(&[id], delivery);
             any_exists = true;

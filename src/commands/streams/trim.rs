@@ -140,7 +140,7 @@ impl Trim {
             if is_kept || spares && groups.values().any(|group| id > group.progress.last_id) {
                 break;
             }
-            if !spares || groups.values().all(|group| !group.pending().contains_key(&id)) {
+            if !spares || groups.values().all(|group| group.pending().get(id).is_none()) {
                 log.records.remove(id);
                 groups.values_mut().for_each(|group| _ = group.acknowledge(id));
             }

@@ -2,11 +2,11 @@
 //!
 //! Each pending ID is in the group's map and in the set of exactly one consumer, its owner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::{Id, Progress};
+use super::{Id, IdMap, Progress};
 use crate::sys::clock::UnixMillis;
 
 /// A consumer of one group, until it is removed.
@@ -20,7 +20,7 @@ pub struct Consumer {
     pub seen: UnixMillis,
     /// When it last got something.
     pub active: Option<UnixMillis>,
-    pending: BTreeSet<Id>,
+    pending: IdMap<()>,
 }
 
 impl Consumer {
@@ -28,7 +28,7 @@ impl Consumer {
         &self.name
     }
 
-    pub fn pending(&self) -> &BTreeSet<Id> {
+    pub fn pending(&self) -> &IdMap<()> {
         &self.pending
     }
 }
@@ -52,7 +52,7 @@ impl Delivery {
 #[derive(Clone, Default)]
 pub struct Group {
     pub progress: Progress,
-    pending: BTreeMap<Id, Delivery>,
+    pending: IdMap<Delivery>,
     by_name: BTreeMap<Arc<[u8]>, ConsumerId>,
     consumers: Vec<Consumer>,
     /// Places in `consumers` that are free.
@@ -65,7 +65,7 @@ impl Group {
         Self { progress, ..Self::default() }
     }
 
-    pub fn pending(&self) -> &BTreeMap<Id, Delivery> {
+    pub fn pending(&self) -> &IdMap<Delivery> {
         &self.pending
     }
 
@@ -102,12 +102,13 @@ impl Group {
         self.name_bytes -= name.len();
         let own = consumer.pending.len();
         if own > self.pending.len() - own + self.consumers.len() {
-            let others = self.consumers.iter().flat_map(|other| &other.pending);
-            let kept = others.map(|id| (*id, self.pending[id])).collect();
-            spoil.pending = std::mem::replace(&mut self.pending, kept);
+            spoil.pending = std::mem::take(&mut self.pending);
+            for id in self.consumers.iter().flat_map(|other| other.pending.ids()) {
+                self.pending.insert(id, spoil.pending[id]);
+            }
             spoil.consumers.push(consumer);
         } else {
-            consumer.pending.iter().for_each(|id| _ = self.pending.remove(id));
+            consumer.pending.ids().for_each(|id| _ = self.pending.remove(id));
         }
         Some(own)
     }
@@ -117,22 +118,23 @@ impl Group {
     pub fn deliver(&mut self, id: Id, delivery: Delivery) {
         match self.pending.insert(id, delivery) {
             Some(earlier) if earlier.owner == delivery.owner => return,
-            Some(earlier) => _ = self[earlier.owner].pending.remove(&id),
+            Some(earlier) => _ = self[earlier.owner].pending.remove(id),
             None => {}
         }
-        self[delivery.owner].pending.insert(id);
+        self[delivery.owner].pending.insert(id, ());
     }
 
     /// Returns whether `id` was pending.
     #[inline]
     pub fn acknowledge(&mut self, id: Id) -> bool {
-        self.pending.remove(&id).is_some_and(|delivery| self[delivery.owner].pending.remove(&id))
+        self.pending.remove(id).and_then(|last| self[last.owner].pending.remove(id)).is_some()
     }
 
-    /// An estimate. Trees that are filled in order are little more than half full.
+    /// An estimate.
     pub fn footprint(&self) -> usize {
         size_of::<Self>()
-            + self.pending.len() * 2 * (2 * size_of::<Id>() + size_of::<Delivery>())
+            + self.pending.footprint()
+            + self.pending.len() * size_of::<Id>()
             + self.by_name.len() * 2 * size_of::<(Arc<[u8]>, ConsumerId)>()
             + self.consumers.capacity() * size_of::<Consumer>()
             + self.name_bytes
@@ -140,7 +142,7 @@ impl Group {
 
     /// Roughly how many blocks dropping it frees.
     pub fn drop_cost(&self) -> usize {
-        1 + self.pending.len() / 4 + self.consumers.len()
+        1 + self.pending.len() / 8 + self.consumers.len()
     }
 }
 

@@ -4,6 +4,8 @@ use std::ops::Deref;
 
 /// A time in milliseconds, and a number that tells the records of one millisecond apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+// The alignment of a `u128` would pad all that is stored beside one.
+#[repr(C, packed(8))]
 pub struct Id(u128);
 
 impl Id {

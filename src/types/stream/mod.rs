@@ -5,6 +5,7 @@
 mod block;
 mod group;
 mod id;
+mod id_map;
 mod log;
 mod records;
 #[cfg(test)]
@@ -16,6 +17,7 @@ pub use block::{Block, Fields, Limits, Record};
 use bytemuck::TransparentWrapper;
 pub use group::{Consumer, ConsumerId, Delivery, Group};
 pub use id::{Id, IdText};
+pub use id_map::IdMap;
 pub use log::{Log, Progress};
 pub use records::{Keep, Precision, Records};
 

@@ -186,12 +186,18 @@ fn a_group_behaves_like_a_map_from_ids_to_owners() {
         let pending = group.pending().iter();
         assert!(
             pending
-                .map(|(id, last)| (*id, (group[last.owner].name()[0], last.count)))
+                .map(|(id, last)| (id, (group[last.owner].name()[0], last.count)))
                 .eq(model.clone())
+        );
+        assert_eq!(group.pending().len(), model.len());
+        let near = Id::new(rng.u64(..60), 0);
+        assert_eq!(group.pending().get(near).is_some(), model.contains_key(&near));
+        assert!(
+            group.pending().from(near).map(|(id, _)| id).eq(model.range(near..).map(|(id, _)| *id))
         );
         for consumer in group.consumers() {
             let own = model.iter().filter(|(_, (owner, _))| consumer.name() == [*owner]);
-            assert!(consumer.pending().iter().eq(own.map(|(id, _)| id)));
+            assert!(consumer.pending().ids().eq(own.map(|(id, _)| *id)));
         }
     }
 }

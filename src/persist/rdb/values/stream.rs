@@ -51,7 +51,7 @@ pub fn write(encoder: &mut Encoder<'_>, stream: &Stream) -> io::Result<()> {
 
 fn write_members(out: &mut Output<'_>, group: &Group) -> io::Result<()> {
     out.length(group.pending().len());
-    for (id, delivery) in group.pending() {
+    for (id, delivery) in group.pending().iter() {
         out.make_room()?;
         out.raw(&id.to_be_bytes());
         out.millis(delivery.time);
@@ -63,7 +63,7 @@ fn write_members(out: &mut Output<'_>, group: &Group) -> io::Result<()> {
         out.millis(consumer.seen);
         out.millis(consumer.active.unwrap_or(NEVER_ACTIVE));
         out.length(consumer.pending().len());
-        for id in consumer.pending() {
+        for id in consumer.pending().ids() {
             out.make_room()?;
             out.raw(&id.to_be_bytes());
         }
