@@ -123,7 +123,7 @@ impl Keys {
     }
 
     /// The same one at a time, which allocates only for [`Keys::Found`].
-    #[inline]
+    #[inline(always)]
     pub fn positions(self, argv: Argv<'_>) -> Option<impl Iterator<Item = usize>> {
         if let Self::Found(find) = self {
             return Some((0..0).step_by(1).chain(find(argv)));

@@ -143,7 +143,7 @@ const SET: Command = Command::new("set", -3, set)
     .flags(WRITE | DENY_OOM)
     .keys(Keys::First)
     .access_by_options(|argv| {
-        let reads = |option| matches!(&*Word::new(option), b"get" | [b'i', b'f', ..]);
+        let reads = |option| &*Word::new(option) == b"get";
         if argv.tail(3).any(reads) { Access::Modify } else { Access::Overwrite }
     })
     .usage(

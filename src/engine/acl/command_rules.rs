@@ -40,11 +40,14 @@ impl CommandRules {
             }
         } else if let Some(command) = registry.find(&name) {
             self.set(command, allow, registry);
-        } else if !FOREIGN_NAMES.split_whitespace().any(|foreign| foreign.as_bytes() == name) {
-            if !allow {
-                return Err(RuleError::UnknownName);
-            }
-            self.allow_first_argument(&name, registry)?;
+        } else {
+            let is_foreign = || FOREIGN_NAMES.split_whitespace().any(|one| one.as_bytes() == name);
+            let outcome = if allow {
+                self.allow_first_argument(&name, registry)
+            } else {
+                Err(RuleError::UnknownName)
+            };
+            outcome.or_else(|error| if is_foreign() { Ok(()) } else { Err(error) })?;
         }
         self.rules.retain(|rule| !matches!(rule[1..].strip_prefix(&*name), Some([] | [b'|', ..])));
         self.rules.push([if allow { b"+" } else { b"-" }, &*name].concat());

@@ -37,10 +37,36 @@ impl Rights {
     }
 }
 
+#[derive(Clone)]
+struct Pattern {
+    text: Box<[u8]>,
+    rights: Rights,
+    /// It is plain text and then `*`, as nearly all are.
+    is_prefix: bool,
+}
+
+impl Pattern {
+    fn new(text: &[u8], rights: Rights) -> Self {
+        let first_special = text.iter().position(|byte| b"*?[\\".contains(byte));
+        let is_prefix =
+            text.len() > 1 && text.ends_with(b"*") && first_special == Some(text.len() - 1);
+        Self { text: text.into(), rights, is_prefix }
+    }
+
+    /// As in Redis, `*` does not match the empty name here.
+    #[inline]
+    fn matches(&self, name: &[u8]) -> bool {
+        match self.text.split_last() {
+            Some((_, prefix)) if self.is_prefix => name.starts_with(prefix),
+            _ => Glob::new(&self.text).matches_channel(name),
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Patterns {
     /// In the order in which they were added.
-    list: Vec<(Box<[u8]>, Rights)>,
+    list: Vec<Pattern>,
     places: AHashMap<Box<[u8]>, usize>,
     /// Set by `allkeys` or `allchannels`, after which no pattern may be added.
     pub everything: bool,
@@ -57,8 +83,8 @@ impl Patterns {
         }
         let place = *self.places.entry(pattern.into()).or_insert(self.list.len());
         match self.list.get_mut(place) {
-            Some((_, held)) => *held |= rights,
-            None => self.list.push((pattern.into(), rights)),
+            Some(known) => known.rights |= rights,
+            None => self.list.push(Pattern::new(pattern, rights)),
         }
         Ok(())
     }
@@ -66,15 +92,15 @@ impl Patterns {
     /// Whether one pattern both matches `name` and has all of `needed`.
     #[inline]
     pub fn allow(&self, name: &[u8], needed: Rights) -> bool {
-        let allows = |(pattern, rights): &(Box<[u8]>, Rights)| {
-            rights.contains(needed) && Glob::new(pattern).matches(name)
-        };
-        self.everything || self.list.iter().any(allows)
+        self.everything
+            || self.list.iter().any(|one| one.rights.contains(needed) && one.matches(name))
+            // Such a `*` is saved as `~*`, and must allow all that that does.
+            || name.is_empty() && self.contain(b"*", Rights::all())
     }
 
     /// Whether `pattern` itself is among them, with all of `needed`.
     pub fn contain(&self, pattern: &[u8], needed: Rights) -> bool {
-        let suffices = |&place: &usize| self.list[place].1.contains(needed);
+        let suffices = |&place: &usize| self.list[place].rights.contains(needed);
         self.everything || self.places.get(pattern).is_some_and(suffices)
     }
 
@@ -84,14 +110,30 @@ impl Patterns {
         if self.contain(b"*", Rights::all()) {
             return vec![vec![sign, b'*']];
         }
-        let word = |(pattern, rights): &(Box<[u8]>, Rights)| {
+        let word = |Pattern { text, rights, .. }: &Pattern| {
             let prefix: &[u8] = match *rights {
                 Rights::READ => b"%R",
                 Rights::WRITE => b"%W",
                 _ => b"",
             };
-            [prefix, &[sign], pattern].concat()
+            [prefix, &[sign], text].concat()
         };
         self.list.iter().map(word).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_matches_what_the_glob_would() {
+        let texts =
+            ["", "*", "a", "a*", "ab*", "a**", "a?*", "a\\*", "[a]*", "a]*", "*a*", "a*b", "ab"];
+        for (pattern, name) in texts.iter().flat_map(|one| texts.map(|other| (one, other))) {
+            let expected = Glob::new(pattern.as_bytes()).matches_channel(name.as_bytes());
+            let found = Pattern::new(pattern.as_bytes(), Rights::all()).matches(name.as_bytes());
+            assert_eq!(found, expected, "{pattern} {name}");
+        }
     }
 }

@@ -61,7 +61,6 @@ fn a_key_needs_the_rights_for_what_the_request_does_with_it() {
         ("SET r v", NO_KEY),
         ("SET w v", "OK"),
         ("SET w v GET", NO_KEY),
-        ("SET w v IFEQ guess", NO_KEY),
         ("STRLEN w", "1"),
         ("STRLEN other", NO_KEY),
         ("INCR w", NO_KEY),
