@@ -152,7 +152,7 @@ RULES = {
     **dict.fromkeys([b"PEXPIRETIME", b"HPEXPIRETIME"], clock_reading(1, is_deadline=True)),
     **dict.fromkeys([b"TIME", b"CLIENT ID", b"OBJECT IDLETIME", b"OBJECT REFCOUNT"], same_shape),
     **dict.fromkeys([b"OBJECT HELP", b"PUBSUB HELP"], is_help),
-    **dict.fromkeys(RETURN_SCORES, same_but_for_negative_zero),
+    **dict.fromkeys([*RETURN_SCORES, b"EVAL"], same_but_for_negative_zero),
     **dict.fromkeys([b"XGROUP HELP", b"XINFO HELP"], is_help),
     **STREAM_RULES,
     **dict.fromkeys(RETURN_POSITIONS, same_places),

@@ -16,6 +16,8 @@ RELAYS = [
 # Commands that need a rule or a dialogue, which go by the name of the command that was sent.
 LEFT_OUT = {name.decode() for name in RULES if not name.startswith((b"Z", b"BZ"))}
 LEFT_OUT |= {"SPOP", "SRANDMEMBER", "HRANDFIELD", "ZRANDMEMBER", "SSCAN", "HSCAN", "ZSCAN"}
+# Its map passes through a Lua table, whose order is open.
+LEFT_OUT.add("LCS")
 
 EXPRESSIONS = """
     nil; true; false; 3.99; -3.99; 2^53; 2^63; 'text'; {}; {1, nil, 3}; {{1}, {'a', {true}}}
