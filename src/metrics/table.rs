@@ -39,7 +39,7 @@ pub const PLAIN: &[Metric] = &[
     metric("uptime_in_seconds", "redis_uptime_in_seconds", "Time since the start."),
     metric("connected_clients", "redis_connected_clients", "Open connections."),
     metric("blocked_clients", "redis_blocked_clients", "Clients in a blocking command."),
-    metric("maxclients", "redis_max_clients", "The limit on connections."),
+    metric("maxclients", "redis_config_maxclients", "The limit on connections."),
     metric("used_memory", "redis_memory_used_bytes", "Memory in use."),
     metric("used_memory_rss", "redis_memory_used_rss_bytes", "Resident memory."),
     metric("used_memory_peak", "redis_memory_used_peak_bytes", "Most memory in use so far."),
