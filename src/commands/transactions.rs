@@ -1,7 +1,6 @@
 //! MULTI and WATCH. Queueing itself is part of the call path.
 
 use super::prelude::*;
-use crate::config::Config;
 use crate::engine::{PREFETCH_WINDOW, prefetch};
 use crate::link::Request;
 use crate::types::Key;
@@ -67,14 +66,14 @@ fn end_watches(cx: &mut Call<'_>) -> bool {
 fn run_queue(cx: &mut Call<'_>) {
     let queue = std::mem::take(&mut cx.client.transaction.queue);
     cx.reply.array(queue.len());
-    let full = cx.reply.rope.owned_len().saturating_add(room_for_replies(&cx.server.config));
+    let ceiling = reply_ceiling(cx);
     for requests in queue.requests().chunks(PREFETCH_WINDOW) {
         // A short transaction was prefetched as it arrived, and is still in the cache.
         if queue.len() > PREFETCH_WINDOW {
             prefetch(cx.db, std::iter::once((cx.client.db, requests)));
         }
         for request in requests {
-            if cx.reply.rope.owned_len() > full && only_reads(cx, request) {
+            if cx.reply.rope.owned_len() > ceiling && only_reads(cx, request) {
                 cx.reply.error(Error::REPLY_TOO_BIG.text());
             } else {
                 cx.run_queued(queue.args(), request);
@@ -86,10 +85,10 @@ fn run_queue(cx: &mut Call<'_>) {
 
 /// Nothing can be sent until the transaction ends, so past this its reads are refused. Its writes
 /// must still run. A client with a hard limit is then dropped, and never sees the difference.
-fn room_for_replies(config: &Config) -> usize {
-    match config.client_output_buffer_limit.normal.hard {
-        0 => config.proto_max_bulk_len.max(512 << 20),
-        hard => hard,
+fn reply_ceiling(cx: &Call<'_>) -> usize {
+    match cx.server.config.client_output_buffer_limit.normal.hard {
+        0 => cx.reply_ceiling(),
+        hard => cx.reply.rope.owned_len().saturating_add(hard),
     }
 }
 

@@ -125,6 +125,14 @@ impl Call<'_> {
         (self.nested, self.client.last_command) = outer;
     }
 
+    /// The `owned_len` at which a reply that starts here should stop growing. It is for commands
+    /// that can be made to repeat big data.
+    #[inline]
+    pub fn reply_ceiling(&self) -> usize {
+        let room = self.server.config.proto_max_bulk_len.max(512 << 20);
+        self.reply.rope.owned_len().saturating_add(room)
+    }
+
     /// Whether the command runs inside another, such as EXEC.
     pub fn is_nested(&self) -> bool {
         self.nested

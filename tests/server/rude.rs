@@ -69,6 +69,26 @@ fn enormous_replies_and_offsets_are_refused_before_any_allocation() {
     });
 }
 
+#[test]
+fn naming_a_big_entry_again_and_again_stops_at_half_a_gigabyte() {
+    let server = Server::start(&[]);
+    let mut client = server.connect();
+    client.write(&Client::encode(&[&b"xadd"[..], b"s", b"1-1", b"f", &noise(8 * MB)]));
+    client.reply();
+    let streams = format!("streams {}{}", "s ".repeat(300), "0 ".repeat(300));
+    client.check(&[("xgroup create s g 0", "OK"), (&format!("xread {streams}"), TOO_BIG)]);
+    for command in [
+        "xreadgroup group g c streams s >".to_owned(),
+        format!("xreadgroup group g c {streams}"),
+        format!("xclaim s g c 0 {}", "1-1 ".repeat(300)),
+    ] {
+        client.send("client reply skip");
+        client.send(&command);
+    }
+    // One delivery, and 64 repeats by each of the other two commands.
+    assert!(client.run("xpending s g - + 1").ends_with(", 129]]"));
+}
+
 /// Its reply is two megabytes, all of them copied.
 const COSTLY: &str = "srandmember s -1000\r\n";
 

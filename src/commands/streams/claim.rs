@@ -157,6 +157,7 @@ impl Named {
 }
 
 fn xclaim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let ceiling = cx.reply_ceiling();
     let work = |claimant: &mut Claimant<'_>, Named { ids, terms, last_id }| {
         if last_id > claimant.group.progress.last_id {
             claimant.group.progress.last_id = last_id;
@@ -164,7 +165,10 @@ fn xclaim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             claimant.changes += 1;
         }
         let start = claimant.reply.mark();
-        let claimed = ids.iter().filter(|&&id| claimant.claim(id, &terms) == Outcome::Claimed);
+        let claimed = ids.iter().filter(|&&id| {
+            claimant.reply.rope.owned_len() <= ceiling
+                && claimant.claim(id, &terms) == Outcome::Claimed
+        });
         let len = claimed.count();
         claimant.reply.enclose(start, Aggregate::Array, len);
     };

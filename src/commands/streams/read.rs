@@ -126,7 +126,11 @@ fn xread(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let memo = cx.client.wait.as_mut().and_then(|wait| wait.memo.take());
     let mut ends = memo.and_then(|memo| memo.downcast().ok()).map_or(Ends(vec![]), |ends| *ends);
     let (start, mut served, mut dollars) = (cx.reply.mark(), 0, 0);
+    let ceiling = cx.reply_ceiling();
     for index in reading.keys.clone() {
+        if cx.reply.rope.owned_len() > ceiling {
+            return Err(Error::REPLY_TOO_BIG);
+        }
         let log = cx.db.read::<Stream>(args.key(index))?.map(Stream::log);
         let newest = log.and_then(|log| log.records.last_id());
         let after = match reading.id_of(args, index) {

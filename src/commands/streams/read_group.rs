@@ -56,7 +56,12 @@ fn xreadgroup(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
 
     let (start, now, mut served) = (cx.reply.mark(), cx.db.wall_clock(), 0);
+    let ceiling = cx.reply_ceiling();
     for index in reading.keys.clone() {
+        // An error would lose what has been delivered. The other streams stay unread.
+        if cx.reply.rope.owned_len() > ceiling {
+            break;
+        }
         let mut stream =
             cx.db.read_mut::<Stream>(args.key(index))?.ok_or_else(|| missing(index))?;
         let (group, log) = stream.group_mut(name).ok_or_else(|| missing(index))?;
