@@ -63,9 +63,12 @@ fn a_key_stays_if_the_other_side_is_silent() {
     let (server, silent) =
         (Server::start(&[]), TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
     let port = silent.local_addr().unwrap().port();
+    let in_script =
+        format!("eval 'return redis.pcall(unpack(ARGV))' 0 {}", migrate(port, "k 0 200"));
     server.connect().check(&[
         ("set k v", "OK"),
         (&migrate(port, "k 0 200"), "-IOERR error or timeout reading to target instance"),
+        (&in_script, "-IOERR error or timeout reading to target instance"),
         (&migrate(port, "k 0 200 auth"), "-ERR syntax error"),
         ("migrate 127.0.0.1 70000 k 0 200", "-IOERR error or timeout connecting to the client"),
         ("command getkeys migrate h 1 '' 0 1 auth keys keys a b", r#"["a", "b"]"#),

@@ -11,6 +11,7 @@ use crate::engine::{MigrationLink, Word};
 use crate::net::{Dialled, dial};
 use crate::persist::rdb;
 use crate::resp::{Argv, Cursor, Writer};
+use crate::sys::lua::without_ticks;
 
 pub const COMMANDS: &[Command] = &[MIGRATE];
 
@@ -26,16 +27,17 @@ const CANNOT_CONNECT: Error = Error::fixed("IOERR error or timeout connecting to
 const CANNOT_WRITE: Error = Error::fixed("IOERR error or timeout writing to target instance");
 const CANNOT_READ: Error = Error::fixed("IOERR error or timeout reading to target instance");
 
-const MIGRATE: Command = Command::new("migrate", -6, migrate)
-    .flags(WRITE)
-    .categories(Categories::DANGEROUS)
-    .keys_for(Access::Take, Keys::Found(|argv| Layout::of(argv).unwrap_or_default().keys))
-    .secrets(is_credential)
-    .usage(
-        "host port key destination-db timeout [COPY] [REPLACE] \
+const MIGRATE: Command =
+    Command::new("migrate", -6, |cx, args| without_ticks(|| migrate(cx, args)))
+        .flags(WRITE)
+        .categories(Categories::DANGEROUS)
+        .keys_for(Access::Take, Keys::Found(|argv| Layout::of(argv).unwrap_or_default().keys))
+        .secrets(is_credential)
+        .usage(
+            "host port key destination-db timeout [COPY] [REPLACE] \
          [AUTH password | AUTH2 username password] [KEYS key [key ...]]",
-    )
-    .summary("Moves keys to another server. All clients wait until it has answered.");
+        )
+        .summary("Moves keys to another server. All clients wait until it has answered.");
 
 fn is_credential(argv: Argv<'_>, index: usize) -> bool {
     let follows = |word: &[u8], distance: usize| {

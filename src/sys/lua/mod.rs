@@ -17,6 +17,7 @@ pub use host::{Host, Raised, Return};
 use mlua::{Function, Lua, RegistryKey, ffi};
 pub use native::{Failure, Native, Outcome};
 pub use stack::{Item, Stack};
+pub use ticker::without_ticks;
 
 type Work<'a> = &'a mut dyn FnMut(&mut Stack<'_>);
 

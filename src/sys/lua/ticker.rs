@@ -58,6 +58,15 @@ pub(super) fn watch(state: *mut ffi::lua_State) -> *mut ffi::lua_State {
     before
 }
 
+/// For waits on a socket, which a script may ask for. Each signal starts such a wait afresh, so
+/// under a tick it would never time out.
+pub fn without_ticks<R>(work: impl FnOnce() -> R) -> R {
+    let watched = watch(ptr::null_mut());
+    let result = work();
+    watch(watched);
+    result
+}
+
 fn set_ticking(on: bool) {
     let Some(timer) = TIMER.get() else { return };
     TICKING.with(|ticking| ticking.store(on, Relaxed));
