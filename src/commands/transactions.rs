@@ -122,8 +122,11 @@ fn watch(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
     for index in 1..args.len() {
         // A key that has expired already goes now, so that its going does not break the watch.
-        cx.db.contains(args.key(index));
-        cx.server.settle(cx.db);
+        // For a script that is under way, though, time stands still.
+        if cx.server.long_run.is_none() {
+            cx.db.contains(args.key(index));
+            cx.server.settle(cx.db);
+        }
         cx.server.watches.add(cx.client.conn, cx.client.db, args.get(index));
     }
     cx.reply.ok();

@@ -87,6 +87,19 @@ fn a_long_script_ends_as_usual_if_left_alone() {
 }
 
 #[test]
+fn another_clients_watch_expires_no_key_under_a_long_script() {
+    let server = Server::start(&IMPATIENT);
+    let mut runner = server.connect();
+    runner.check(&[("multi", "OK"), ("set brief here px 1", "QUEUED")]);
+    runner.send_script("while redis.call('get', 'brief') do end");
+    assert_eq!(runner.reply(), "QUEUED");
+    runner.send("exec");
+    let mut other = wait_until_busy(&server, "SCRIPT");
+    other.check(&[("watch brief", "OK"), ("ping", &busy("SCRIPT")), ("script kill", "OK")]);
+    assert!(runner.reply().contains(KILLED));
+}
+
+#[test]
 fn a_long_function_shows_in_the_statistics_and_has_its_own_kill() {
     each_setup_with(&IMPATIENT, |server| {
         let mut runner = server.connect();
