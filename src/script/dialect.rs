@@ -7,13 +7,15 @@
 
 use memchr::{memchr2, memmem};
 
-/// The starts of calls that can fail and that never give several results.
-const SINGLE_VALUED: [&[u8]; 4] = [b"redis.", b"cjson.", b"cmsgpack.pack", b"error("];
+/// The starts of calls to libraries that can fail and that never give several results.
+const SINGLE_VALUED: [&[u8]; 4] = [b"redis.", b"cjson.encode(", b"cjson.decode(", b"cmsgpack.pack"];
 
 pub fn translate(mut source: &[u8]) -> Vec<u8> {
     // At the very start, LuaJIT would skip a line that begins with `#`, and would take bytecode.
     let mut out = Vec::with_capacity(source.len() + 16);
     out.push(b' ');
+    // A script's own function of this name may well return `nil, message`.
+    let mut has_own_error = false;
     while !source.is_empty() {
         let (token, rest) = source.split_at(token_len(source));
         match token {
@@ -22,7 +24,10 @@ pub fn translate(mut source: &[u8]) -> Vec<u8> {
         }
         match token {
             [b'0'..=b'9', ..] if token.iter().any(|byte| b"iIlL".contains(byte)) => out.push(b'z'),
-            b"return" if starts_single_call(rest) => out.extend_from_slice(b" true and"),
+            b"function" | b"local" => has_own_error |= is_next(b"error", rest),
+            b"return" if starts_single_call(rest) || !has_own_error && is_next(b"error", rest) => {
+                out.extend_from_slice(b" true and");
+            }
             _ => {}
         }
         source = rest;
@@ -32,6 +37,11 @@ pub fn translate(mut source: &[u8]) -> Vec<u8> {
 
 fn starts_single_call(code: &[u8]) -> bool {
     SINGLE_VALUED.iter().any(|start| code.trim_ascii_start().starts_with(start))
+}
+
+fn is_next(name: &[u8], code: &[u8]) -> bool {
+    let code = code.trim_ascii_start();
+    code.starts_with(name) && token_len(code) == name.len()
 }
 
 /// The length of the comment, string, name or number that `source` starts with, or else 1.

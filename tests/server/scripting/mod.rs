@@ -154,6 +154,12 @@ fn source_is_read_as_lua_5_1() {
         ("return {math.mod(7, 4), table.getn({1, 2}), ('ab'):gfind('b')()}", r#"[3, 2, "b"]"#),
         ("return 'return redis.call()' -- it's\n", r#""return redis.call()""#),
         ("return redis.call('exists', 'a') == 1 or 5, 6", "5"),
+        ("return select('#', (function() return cjson.encode_sparse_array() end)())", "3"),
+        (
+            "local function error(text) return 1, text end
+             return {(function() return error('why') end)()}",
+            r#"[1, "why"]"#,
+        ),
         ("math.randomseed(10) return {math.random(1e6), math.random(1, 1e6)}", "[878852, 795807]"),
     ]);
 }
