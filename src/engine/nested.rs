@@ -115,11 +115,7 @@ impl Call<'_> {
 
     /// The command that a script's request names, if it has the right number of arguments.
     #[inline]
-    pub fn resolve_for_script(
-        &self,
-        args: Args<'_>,
-        request: &Request,
-    ) -> Result<&'static Registered> {
+    fn resolve_for_script(&self, args: Args<'_>, request: &Request) -> Result<&'static Registered> {
         let command = self.server.commands.resolve(request.command, *args).map_err(|_| UNKNOWN)?;
         if command.spec.accepts(args.len()) { Ok(command) } else { Err(WRONG_ARITY) }
     }

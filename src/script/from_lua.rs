@@ -146,25 +146,32 @@ impl<'a, 'c, 's> Replier<'a, 'c, 's> {
         written
     }
 
-    /// An array ends at its first nil.
+    /// An array ends at its first nil. It is counted first, since putting the length in afterwards
+    /// would move a long string once for each table around it.
     fn write_array(&mut self) -> Result<()> {
-        let (start, mut len) = (self.cx.reply.mark(), 0);
-        loop {
-            self.stack.get_element(len + 1);
-            if self.stack.peek(0) == Item::Nil {
-                break;
-            }
-            self.write()?;
-            len += 1;
-        }
-        self.stack.pop(1);
-        self.cx.reply.enclose(start, Aggregate::Array, len as usize);
-        Ok(())
+        let has_element = |&position: &i32| {
+            self.stack.get_element(position);
+            let present = self.stack.peek(0) != Item::Nil;
+            self.stack.pop(1);
+            present
+        };
+        let len = (1..).take_while(has_element).count();
+        self.cx.reply.array(len);
+        (1..).take(len).try_for_each(|position| {
+            self.stack.get_element(position);
+            self.write()
+        })
     }
 
     /// Writes a map, or the keys alone as a set.
     fn write_pairs(&mut self, with_values: bool) -> Result<()> {
-        let (start, mut len) = (self.cx.reply.mark(), 0);
+        let mut len = 0;
+        self.stack.push(Item::Nil);
+        while self.stack.next_pair() {
+            self.stack.pop(1);
+            len += 1;
+        }
+        self.cx.reply.aggregate(if with_values { Aggregate::Map } else { Aggregate::Set }, len);
         self.stack.push(Item::Nil);
         while self.stack.next_pair() {
             self.stack.push_copy(1);
@@ -174,10 +181,7 @@ impl<'a, 'c, 's> Replier<'a, 'c, 's> {
             } else {
                 self.stack.pop(1);
             }
-            len += 1;
         }
-        let kind = if with_values { Aggregate::Map } else { Aggregate::Set };
-        self.cx.reply.enclose(start, kind, len);
         Ok(())
     }
 }

@@ -154,7 +154,7 @@ impl Interpreter {
 
     /// One cycle only halves LuaJIT's buffers, so it goes on while that frees much.
     #[cold]
-    fn collect_garbage(&self) {
+    pub fn collect_garbage(&self) {
         let (lua, mut before) = (self.vm.lua(), usize::MAX);
         lua.expire_registry_values();
         // These can fail only for want of memory, and have then done what they could.

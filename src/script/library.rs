@@ -72,13 +72,16 @@ impl Library {
             .map_err(|reason| Error::new(format!("ERR Error compiling function: {reason}")))?;
 
         let (lua, limit) = (interpreter.vm.lua(), config.lua_memory_limit);
-        lua.set_app_data(Registrations { bytes_left: limit, ..Default::default() });
-        let outcome = interpreter.while_loading(|| {
-            interpreter
-                .enter(limit, |stack| run_top_level(stack, interpreter, &top_level, patience))
-        });
-        let registered = lua.remove_app_data::<Registrations>().unwrap_or_default().by_name;
-        outcome.map_err(|_| Error::fixed(NO_MEMORY))??;
+        let register = || {
+            lua.set_app_data(Registrations { bytes_left: limit, ..Default::default() });
+            let outcome = interpreter
+                .enter(limit, |stack| run_top_level(stack, interpreter, &top_level, patience));
+            let registered = lua.remove_app_data::<Registrations>().unwrap_or_default().by_name;
+            // The functions of a load that has failed may have held all the memory that there is.
+            outcome.map(|()| registered).inspect_err(|_| interpreter.collect_garbage())
+        };
+        let registered =
+            interpreter.while_loading(register).map_err(|_| Error::fixed(NO_MEMORY))??;
         if registered.is_empty() {
             return Err(NO_FUNCTIONS);
         }

@@ -61,7 +61,7 @@ impl Program {
         };
         let outcome = interpreter.enter(limit, |stack| run.execute(stack, invocation.key_count));
         scratch.reset();
-        super::libraries::reset(interpreter.vm.lua());
+        super::libraries::reset();
         // A SELECT in the script ends with it.
         (cx.client.script, cx.client.db) = (None, db);
         cx.db.select(db);

@@ -11,6 +11,7 @@ mod structs;
 #[cfg(test)]
 mod tests;
 
+pub use json::reset;
 use mlua::{Lua, Table};
 
 use crate::sys::lua::{Failure, Outcome, Stack};
@@ -28,12 +29,6 @@ pub fn install(lua: &Lua) -> mlua::Result<Vec<(&'static str, Table)>> {
         ("struct", structs::OPEN.call(lua)?),
         ("bit", bit::open(lua)?),
     ])
-}
-
-/// Undoes what a script did to `cjson`'s settings.
-#[inline]
-pub fn reset(_lua: &Lua) {
-    json::reset();
 }
 
 #[inline]

@@ -31,7 +31,7 @@ fn check(cases: &str) {
     for (expressions, expected) in cases.trim().lines().map(|line| line.split_once(" => ").unwrap())
     {
         assert_eq!(run(&lua, expressions), expected, "{expressions}");
-        reset(&lua);
+        reset();
     }
 }
 

@@ -10,6 +10,9 @@ use super::{HANDLER, Item, Stack, Vm, ticker};
 
 /// How much of the thread's stack a script may have used when it asks to go deeper.
 const DEEPEST: usize = 2 << 20;
+/// How many calls up to look for an error's line. Lua walks to each from the top, so looking at
+/// all of a full stack would take seconds.
+const LEVELS_SEARCHED: c_int = 100;
 
 /// What a running script can reach.
 pub trait Host {
@@ -108,7 +111,7 @@ pub(super) unsafe extern "C-unwind" fn locate(state: *mut ffi::lua_State) -> c_i
     let line = unsafe {
         let (mut record, mut level) = (mem::zeroed::<ffi::lua_Debug>(), 0);
         loop {
-            if ffi::lua_getstack(state, level, &mut record) == 0 {
+            if level == LEVELS_SEARCHED || ffi::lua_getstack(state, level, &mut record) == 0 {
                 break None;
             }
             ffi::lua_getinfo(state, c"Sl".as_ptr(), &mut record);

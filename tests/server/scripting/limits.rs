@@ -32,6 +32,18 @@ fn memory_is_limited_and_given_back() {
 }
 
 #[test]
+fn a_library_that_runs_out_of_memory_leaves_it_to_the_others() {
+    let server = Server::start(&["--lua-memory-limit", "2mb"]);
+    let mut client = server.connect();
+    let modest = "redis.register_function('modest', function() return #('x'):rep(1e4) end)";
+    let greedy = "local all redis.register_function('greedy', function() return all end)
+                  while true do all = {all} end";
+    client.load_library("modest", modest);
+    assert!(client.load_library("greedy", greedy).starts_with("-ERR Error registering"));
+    client.check(&[("fcall modest 0", "10000")]);
+}
+
+#[test]
 fn endless_recursion_is_an_error() {
     let server = Server::start(&[]);
     let mut client = server.connect();
@@ -44,6 +56,7 @@ fn endless_recursion_is_an_error() {
         "error(select(2, coroutine.resume(coroutine.create(f))), 0)",
         "string.format('%s', setmetatable({}, {__tostring = f}))",
         "load(f)",
+        "loadstring('local function g() return 1 + g() end g()')()",
     ] {
         let reply = client.eval(&format!("local function f() {body} end f()"));
         assert!(reply.contains("stack overflow"), "{body} gave {reply}");

@@ -7,7 +7,7 @@ mod number;
 mod settings;
 mod tokens;
 
-pub(super) use settings::reset;
+pub use settings::reset;
 use settings::{Setting, Settings, configure};
 
 use crate::sys::lua::{Item, Native, Outcome, Stack};

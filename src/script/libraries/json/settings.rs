@@ -83,6 +83,7 @@ thread_local! {
     static GLOBAL: Cell<Settings> = const { Cell::new(Settings::DEFAULT) };
 }
 
+/// Undoes what a script did to `cjson`'s settings.
 #[inline]
 pub fn reset() {
     GLOBAL.set(Settings::DEFAULT);
