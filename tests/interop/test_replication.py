@@ -1,5 +1,6 @@
 """ringkv follows both peers, both follow it, and a migration there and back loses nothing."""
 
+import random
 import subprocess
 from contextlib import ExitStack, closing
 
@@ -109,6 +110,23 @@ def test_failover_moves_a_service_in_and_back_out_without_a_full_sync(peer, star
         assert_same(replica, primary)
     assert old[1].call("GET", "moves").value == b"4"
     assert [info(connection, "stats")["sync_full"] for _, connection in (old, new)] == ["1", "0"]
+
+
+@pytest.mark.parametrize(("giver", "taker"), [("valkey", "ringkv"), ("ringkv", "redis")])
+def test_a_stored_polygon_search_arrives_exactly(giver, taker, start):
+    (process, primary), (_, replica) = start(giver), start(taker)
+    follow(replica, process, primary)
+    rng = random.Random(1)
+
+    def point():
+        return [repr(rng.uniform(-40, 40)) for _ in range(2)]
+
+    for member in range(100):
+        primary.call("GEOADD", "places", *point(), member)
+    for key in range(40):
+        polygon = ["BYPOLYGON", 5, *(word for _ in range(5) for word in point())]
+        assert primary.call("GEOSEARCHSTORE", key, "places", *polygon, "STOREDIST").kind == ":"
+    assert_same(primary, replica)
 
 
 @pytest.mark.parametrize(("option", "keys"), [("--rdb", len(VALUES)), ("--functions-rdb", 0)])

@@ -72,3 +72,25 @@ fn searches_cross_the_date_line_and_the_pole_and_reach_the_edges_of_the_map() {
         ("geosearch k frommember above bybox 0 0 m", "[]"),
     ]);
 }
+
+#[test]
+fn a_polygon_is_searched_with_the_distances_and_errors_that_valkey_gives() {
+    let too_few = "-ERR GEOSEARCH BYPOLYGON must have at least 3 vertices";
+    let triangle = "bypolygon 3 0 0 8 0 0 5";
+    check(&[
+        ("geoadd k 1 1 a 2 2 b 3 1 c 7 4 beyond 179 1 far", "5"),
+        (
+            &format!("geosearch k {triangle} withdist asc count 2"),
+            r#"[["b", "82858.5793"], ["c", "83139.4034"]]"#,
+        ),
+        (&format!("geosearchstore out k {triangle} storedist"), "3"),
+        ("zscore out b", r#""8.285857931090263e+4""#),
+        (&format!("geosearch none {triangle}"), "[]"),
+        ("geosearch k bypolygon 2 0 0 8 0 asc", too_few),
+        ("geosearch k bypolygon 4 0 0 8 0 0 5", too_few),
+        ("geosearch k bypolygon 99999999999 0 0 8 0 0 5", "-ERR invalid number of vertices"),
+        (&format!("geosearch k frommember a {triangle}"), "-ERR syntax error"),
+        (&format!("geosearch k {triangle} fromlonlat 1 1"), "-ERR syntax error"),
+        (&format!("geosearch k {triangle} byradius 1 m"), "-ERR syntax error"),
+    ]);
+}

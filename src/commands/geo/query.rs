@@ -6,7 +6,7 @@ use crate::commands::prelude::*;
 use crate::engine::Word;
 use crate::resp::Argv;
 use crate::types::SortedSet;
-use crate::types::geo::{Area, Point, Shape};
+use crate::types::geo::{Area, Point, Polygon, Shape};
 use crate::types::sorted_set::Direction;
 
 const NO_SUCH_MEMBER: Error = Error::fixed("ERR could not decode requested zset member");
@@ -15,6 +15,9 @@ const BAD_WIDTH: Error = Error::fixed("ERR need numeric width");
 const BAD_HEIGHT: Error = Error::fixed("ERR need numeric height");
 const NEGATIVE_RADIUS: Error = Error::fixed("ERR radius cannot be negative");
 const NEGATIVE_SIDE: Error = Error::fixed("ERR height or width cannot be negative");
+const BAD_VERTEX_COUNT: Error = Error::fixed("ERR invalid number of vertices");
+const TOO_FEW_VERTICES: Error =
+    Error::fixed("ERR GEOSEARCH BYPOLYGON must have at least 3 vertices");
 const BAD_COUNT: Error = Error::fixed("ERR COUNT must be > 0");
 const ANY_WITHOUT_COUNT: Error = Error::fixed("ERR the ANY argument requires COUNT argument");
 const NO_CENTRE: &str = "ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for ";
@@ -61,6 +64,7 @@ enum Centre {
     Given(Point),
     /// A member's position, unless the key does not exist.
     Member(Option<Point>),
+    OfPolygon(Point),
 }
 
 #[derive(Default)]
@@ -117,6 +121,7 @@ impl Query {
                 (b"fromlonlat", 2..) if is_modern => query.read_point(args, next)?,
                 (b"byradius", 2..) if is_modern => query.read_circle(args, next)?,
                 (b"bybox", 3..) if is_modern => query.read_box(args, next)?,
+                (b"bypolygon", 2..) if is_modern => query.read_polygon(args, next)?,
                 _ => query.read_flag(&word, form)?,
             };
             index = next + values;
@@ -155,7 +160,7 @@ impl Query {
         index: usize,
         set: Option<&SortedSet>,
     ) -> Result<usize> {
-        if let Some(Centre::Given(_)) = self.centre {
+        if let Some(Centre::Given(_) | Centre::OfPolygon(_)) = self.centre {
             return Err(Error::SYNTAX);
         }
         let point = set.map(|_| locate(set, args, index).ok_or(NO_SUCH_MEMBER)).transpose()?;
@@ -164,7 +169,7 @@ impl Query {
     }
 
     fn read_point(&mut self, args: Args<'_>, index: usize) -> Result<usize> {
-        if let Some(Centre::Member(_)) = self.centre {
+        if let Some(Centre::Member(_) | Centre::OfPolygon(_)) = self.centre {
             return Err(Error::SYNTAX);
         }
         self.centre = Some(Centre::Given(parse_point(args, index)?));
@@ -172,7 +177,7 @@ impl Query {
     }
 
     fn read_circle(&mut self, args: Args<'_>, index: usize) -> Result<usize> {
-        if let Some(Shape::Box { .. }) = self.shape {
+        if let Some(Shape::Box { .. } | Shape::Polygon(_)) = self.shape {
             return Err(Error::SYNTAX);
         }
         let radius = args.float(index).or(Err(BAD_RADIUS))?;
@@ -185,7 +190,7 @@ impl Query {
     }
 
     fn read_box(&mut self, args: Args<'_>, index: usize) -> Result<usize> {
-        if let Some(Shape::Circle { .. }) = self.shape {
+        if let Some(Shape::Circle { .. } | Shape::Polygon(_)) = self.shape {
             return Err(Error::SYNTAX);
         }
         let width = args.float(index).or(Err(BAD_WIDTH))?;
@@ -196,6 +201,25 @@ impl Query {
         self.unit = parse_unit(args, index + 2)?;
         self.shape = Some(Shape::Box { width: width * self.unit, height: height * self.unit });
         Ok(3)
+    }
+
+    fn read_polygon(&mut self, args: Args<'_>, index: usize) -> Result<usize> {
+        if (self.centre.is_some() || self.shape.is_some()) && !self.is_polygon() {
+            return Err(Error::SYNTAX);
+        }
+        let count = args.int_in(index, i64::from(i32::MIN)..=i32::MAX.into(), BAD_VERTEX_COUNT)?;
+        let given = (args.len() - index - 1) / 2;
+        let count = usize::try_from(count).ok().filter(|count| (3..=given).contains(count));
+        let count = count.ok_or(TOO_FEW_VERTICES)?;
+        let vertices = (0..count).map(|vertex| parse_point(args, index + 1 + 2 * vertex));
+        let polygon = Polygon { vertices: vertices.collect::<Result<_>>()? };
+        (self.centre, self.unit) = (Some(Centre::OfPolygon(polygon.centre())), 1.0);
+        self.shape = Some(Shape::Polygon(polygon));
+        Ok(1 + 2 * count)
+    }
+
+    pub fn is_polygon(&self) -> bool {
+        matches!(self.shape, Some(Shape::Polygon(_)))
     }
 
     fn check(&self, args: Args<'_>, is_modern: bool) -> Result<()> {
@@ -222,9 +246,11 @@ impl Query {
 
     /// There is one whenever the key exists.
     pub fn area(&self) -> Option<Area> {
-        let (Centre::Given(centre) | Centre::Member(Some(centre))) = self.centre? else {
+        let (Centre::Given(centre) | Centre::Member(Some(centre)) | Centre::OfPolygon(centre)) =
+            self.centre?
+        else {
             return None;
         };
-        Some(Area { centre, shape: self.shape? })
+        Some(Area { centre, shape: self.shape.clone()? })
     }
 }

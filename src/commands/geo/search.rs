@@ -3,6 +3,7 @@
 use super::query::{Form, Query};
 use super::{write_distance, write_point};
 use crate::commands::prelude::*;
+use crate::commands::sorted_sets::log_result;
 use crate::resp::Writer;
 use crate::types::SortedSet;
 use crate::types::geo::{Place, Point};
@@ -16,11 +17,12 @@ const GEOSEARCH: Command =
         .flags(READ_ONLY)
         .keys(Keys::First)
         .usage(
-            "key <FROMMEMBER member | FROMLONLAT longitude latitude> \
-             <BYRADIUS radius M|KM|FT|MI | BYBOX width height M|KM|FT|MI> [ASC | DESC] \
+            "key <<FROMMEMBER member | FROMLONLAT longitude latitude> \
+             <BYRADIUS radius M|KM|FT|MI | BYBOX width height M|KM|FT|MI> | \
+             BYPOLYGON count longitude latitude [longitude latitude ...]> [ASC | DESC] \
              [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]",
         )
-        .summary("Returns the places in a circle or a box.");
+        .summary("Returns the places in a circle, a box or a polygon.");
 
 const GEOSEARCHSTORE: Command = Command::new("geosearchstore", -8, |cx, args| {
     search(cx, args, Form::SearchStore, Some(Event::GeoSearchStore))
@@ -29,11 +31,12 @@ const GEOSEARCHSTORE: Command = Command::new("geosearchstore", -8, |cx, args| {
 .keys_for(Access::Overwrite, Keys::First)
 .keys_for(Access::Read, Keys::At(2))
 .usage(
-    "destination source <FROMMEMBER member | FROMLONLAT longitude latitude> \
-     <BYRADIUS radius M|KM|FT|MI | BYBOX width height M|KM|FT|MI> [ASC | DESC] \
+    "destination source <<FROMMEMBER member | FROMLONLAT longitude latitude> \
+     <BYRADIUS radius M|KM|FT|MI | BYBOX width height M|KM|FT|MI> | \
+     BYPOLYGON count longitude latitude [longitude latitude ...]> [ASC | DESC] \
      [COUNT count [ANY]] [STOREDIST]",
 )
-.summary("Stores the places in a circle or a box as a sorted set.");
+.summary("Stores the places in a circle, a box or a polygon as a sorted set.");
 
 const GEORADIUS: Command = Command::new("georadius", -6, |cx, args| {
     search(cx, args, Form::Radius, Some(Event::GeoRadiusStore))
@@ -111,6 +114,10 @@ fn search(cx: &mut Call<'_>, args: Args<'_>, form: Form, stored: Option<Event>) 
     members.sort_unstable_by(Scored::compare);
     let key = args.key(destination);
     let result = SortedSet::from_sorted(key.bytes, &members, Limits::of(&cx.server.config));
+    // Redis has no polygons, and with a count each server makes its own choice among equals.
+    if query.is_polygon() || query.count.is_some() {
+        log_result(&mut cx.server.feed, key.bytes, &members);
+    }
     cx.reply.count(result.len());
     cx.db.slot(key).store(result, event);
     Ok(())

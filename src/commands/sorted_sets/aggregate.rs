@@ -109,8 +109,8 @@ fn store(cx: &mut Call<'_>, args: Args<'_>, operation: Operation) -> Result<()> 
     Ok(())
 }
 
-/// For what Valkey could not work out for itself.
-fn log_result(feed: &mut Feed, key: &[u8], members: &[Scored<'_>]) {
+/// Records a stored result in place of a command that Redis or Valkey could not repeat.
+pub fn log_result(feed: &mut Feed, key: &[u8], members: &[Scored<'_>]) {
     feed.instead(&[b"DEL", key]);
     if !members.is_empty() {
         feed.instead_with(|out| {

@@ -10,6 +10,8 @@ mod pop;
 mod range;
 mod remove;
 
+pub(super) use aggregate::log_result;
+
 use super::prelude::*;
 use crate::resp::Writer;
 use crate::types::sorted_set::Scored;

@@ -1,14 +1,17 @@
-//! Finding the members of a sorted set that lie in a circle or a box.
+//! Finding the members of a sorted set that lie in a circle, a box or a polygon.
 
 use std::f64::consts::FRAC_PI_2;
 
 use super::cover::{Bounds, cover};
-use super::{EARTH_RADIUS, LATITUDE, Point};
+use super::{EARTH_RADIUS, LATITUDE, Point, Polygon};
 use crate::types::SortedSet;
 use crate::types::sorted_set::{Cut, Direction, Scored, Side};
 
+/// In degrees. It is far more than rounding can take away.
+const MARGIN: f64 = 1e-7;
+
 /// In metres.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Shape {
     Circle {
         radius: f64,
@@ -18,9 +21,10 @@ pub enum Shape {
         width: f64,
         height: f64,
     },
+    Polygon(Polygon),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Area {
     pub centre: Point,
     pub shape: Shape,
@@ -39,7 +43,7 @@ impl Area {
         let bounds = self.bounds();
         let rank = |score: u64| set.count_before(Cut::Score(score as f64, Side::Before));
         let mut places = Vec::with_capacity(16);
-        for scores in cover(&bounds, self.reach()) {
+        for scores in cover(&bounds, self.reach(&bounds)) {
             for member in set.range(rank(scores.start)..rank(scores.end), Direction::Ascending) {
                 let point = Point::from_score(member.score);
                 if bounds.contains(point)
@@ -65,14 +69,18 @@ impl Area {
                     && point.distance(abreast) <= width / 2.0;
                 inside.then(|| self.centre.distance(point))
             }
+            Shape::Polygon(ref polygon) => {
+                polygon.contains(point).then(|| self.centre.distance(point))
+            }
         }
     }
 
     /// About how many metres the farthest point inside is from the centre.
-    fn reach(&self) -> f64 {
+    fn reach(&self, bounds: &Bounds) -> f64 {
         match self.shape {
             Shape::Circle { radius } => radius,
             Shape::Box { width, height } => width.hypot(height) / 2.0,
+            Shape::Polygon(_) => bounds.across.hypot(bounds.along).to_radians() * EARTH_RADIUS,
         }
     }
 
@@ -93,9 +101,9 @@ impl Area {
                 let poleward = (latitude + along).min(LATITUDE.0.to_radians());
                 (2.0 * widen(width / 4.0 / EARTH_RADIUS, poleward), along)
             }
+            Shape::Polygon(ref polygon) => return polygon.bounds(MARGIN),
         };
-        // The margin is far more than rounding can take away.
-        let degrees = |angle: f64| (angle.to_degrees() + 1e-7).min(180.0);
+        let degrees = |angle: f64| (angle.to_degrees() + MARGIN).min(180.0);
         Bounds { centre: self.centre, across: degrees(across), along: degrees(along) }
     }
 }

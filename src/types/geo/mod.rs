@@ -6,10 +6,12 @@
 
 mod area;
 mod cover;
+mod polygon;
 #[cfg(test)]
 mod tests;
 
 pub use area::{Area, Place, Shape};
+pub use polygon::Polygon;
 
 const GRID_BITS: u32 = 26;
 const GRID_SIZE: f64 = (1 << GRID_BITS) as f64;

@@ -35,14 +35,18 @@ fn a_search_finds_what_a_look_at_every_member_finds() {
         let spread = 180.0 * 0.5_f64.powf(rng.f64().powi(2) * 26.0);
         let mut point = || near(Point { longitude, latitude }, spread, &mut rng);
         let centre = point();
+        let polygon = Polygon { vertices: (0..5).map(|_| point()).collect() };
         let mut members: Vec<_> =
             names.iter().map(|name| Scored { score: point().score(), name }).collect();
         members.sort_by(Scored::compare);
         let set = SortedSet::from_sorted(b"key", &members, Limits::of(&Config::default()));
 
         let [first, second] = [(); 2].map(|()| rng.f64().powi(2) * spread * 250_000.0);
-        for shape in [Shape::Circle { radius: first }, Shape::Box { width: first, height: second }]
-        {
+        for shape in [
+            Shape::Circle { radius: first },
+            Shape::Box { width: first, height: second },
+            Shape::Polygon(polygon),
+        ] {
             let area = Area { centre, shape };
             let mut found: Vec<_> =
                 area.search(&set, usize::MAX).iter().map(|place| place.member).collect();
