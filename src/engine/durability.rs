@@ -115,8 +115,7 @@ impl Server {
     /// Turns the log on or off as `config`, which is about to take effect, asks.
     pub(super) fn switch_log(&mut self, config: &Config) -> io::Result<()> {
         if self.config.appendonly != config.appendonly {
-            // For the log, a transaction that gets here ends here.
-            self.feed.end_unit();
+            self.feed.split_unit();
             self.hand_over_writes();
         }
         match (self.config.appendonly, config.appendonly) {

@@ -213,6 +213,12 @@ impl Feed {
         std::mem::take(&mut unit.has_write) || has_messages
     }
 
+    /// For the streams, ends a transaction at the running command. Its client still counts as having
+    /// written when the request ends.
+    pub(super) fn split_unit(&mut self) {
+        self.unit.has_write = self.end_unit();
+    }
+
     /// Sets a script's writes aside while other clients have a turn.
     pub(super) fn suspend_unit(&mut self) -> Unit {
         std::mem::take(&mut self.unit)

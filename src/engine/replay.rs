@@ -60,10 +60,17 @@ impl Replayer {
             if server.stats.error_replies == errors {
                 return Ok(());
             }
-            let text = self.reply.rope.slice_at(Cursor::default()).trim_ascii_end();
-            Err(Failure { index, error: text[..text.len().min(300)].escape_ascii().to_string() })
+            Err(Failure { index, error: first_error(self.reply.rope.slices(Cursor::default())) })
         });
         server.read_clock(keyspace);
         outcome
     }
+}
+
+/// A transaction's other replies are left out, as they may hold data.
+fn first_error<'a>(reply: impl Iterator<Item = &'a [u8]>) -> String {
+    let mut lines = reply.flat_map(|part| part.split(|&byte| byte == b'\n'));
+    let is_error = |line: &&[u8]| matches!(line, [b'-', b'A'..=b'Z', ..]);
+    let text = lines.find(is_error).unwrap_or(b"an error").trim_ascii_end();
+    text[..text.len().min(300)].escape_ascii().to_string()
 }

@@ -15,6 +15,9 @@ use crate::resp::{ArgBuffer, Limits, Parser};
 /// The primary has accepted these commands, so the replica's own limits do not apply.
 const NO_LIMITS: Limits = Limits { bulk: usize::MAX, request: usize::MAX };
 
+/// After a batch of this size the buffer is not used again, so that it goes with the batch.
+const HUGE: usize = 1 << 20;
+
 #[derive(Default)]
 pub struct Batch {
     pub args: ArgBuffer,
@@ -65,6 +68,9 @@ impl Cutter {
             return None;
         }
         let raw = self.raw.split_to(std::mem::take(&mut self.whole)).freeze();
+        if raw.len() >= HUGE {
+            self.raw = BytesMut::from(&self.raw[..]);
+        }
         Some(Batch { raw, ..std::mem::take(&mut self.batch) })
     }
 }

@@ -23,7 +23,7 @@ const PSYNC: Command = Command::new("psync", -3, psync)
 
 fn psync(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let (id, first_lacking) = (Id::parse(args.get(1)), args.int(2)?);
-    if args.len() > 3 && &*args.word(3) == b"failover" {
+    if args.len() > 3 && &*args.word(3) == b"failover" && !cx.client.is_replica {
         if !cx.server.replication.is_replica() {
             return Err(NOT_REPLICA);
         }

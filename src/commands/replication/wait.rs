@@ -2,7 +2,7 @@
 
 use crate::commands::prelude::*;
 use crate::engine::Timeout;
-use crate::engine::replication::Copies;
+use crate::engine::replication::{Copies, NO_LOG};
 
 pub const FAMILY: Family =
     Family { name: "generic", categories: Categories::CONNECTION, commands: &[&[WAIT, WAITAOF]] };
@@ -16,8 +16,6 @@ const WAITAOF_ON_REPLICA: Error = Error::fixed(
     "ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas \
      are just local and are not propagated.",
 );
-const NO_LOG: Error =
-    Error::fixed("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
 pub const NOT_A_FLAG: Error = Error::fixed("ERR value is out of range, value must between 0 and 1");
 
 const WAIT: Command = Command::new("wait", 3, wait)

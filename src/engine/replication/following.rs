@@ -56,14 +56,22 @@ impl Upstream {
     }
 }
 
+/// Whether an error is about a command's form, and so would come whatever the data.
+fn is_misread(error: &str) -> bool {
+    ["-ERR syntax error", "-ERR wrong number of arguments"].iter().any(|it| error.starts_with(it))
+}
+
 impl Server {
     /// Follows `primary` from now on, or with `None` becomes a primary.
     pub fn follow(&mut self, keyspace: &mut Keyspace, primary: Option<Address>) {
-        // For the streams, a transaction that gets here ends here.
-        self.feed.end_unit();
+        self.feed.split_unit();
         self.hand_over_writes();
         self.config.replication.primary.clone_from(&primary);
         let was_replica = self.replication.is_replica();
+        let has_own_changes = self.replication.has_own_changes(keyspace);
+        if !was_replica {
+            self.replication.followed_changes = keyspace.ledger.changes;
+        }
         self.replication.upstream = primary.map(Upstream::new);
         match &self.replication.upstream {
             Some(upstream) => {
@@ -72,7 +80,13 @@ impl Server {
             }
             None if was_replica => {
                 tracing::info!("Now a primary");
-                self.rename_history(Id::random());
+                if has_own_changes {
+                    // Whoever resumed from here would never get them.
+                    let history = History::unknown(self.replication.history.offset);
+                    self.replace_history(keyspace, history);
+                } else {
+                    self.rename_history(Id::random());
+                }
             }
             None => {}
         }
@@ -87,6 +101,11 @@ impl Server {
         is_up && !self.config.replication.read_only
     }
 
+    /// Whether the settings let this replica write or evict by itself.
+    fn is_meant_to_differ(&self) -> bool {
+        !self.config.replication.read_only || !self.replication.leaves_eviction
+    }
+
     /// Replicas learn the new id by connecting again.
     fn rename_history(&mut self, id: Id) {
         self.replication.history.branch(id);
@@ -95,8 +114,10 @@ impl Server {
 
     pub(super) fn tend_link(&mut self, keyspace: &mut Keyspace, now: Instant) {
         self.report_progress();
-        let (position, failover) =
-            (self.replication.position(), self.replication.failover.is_some());
+        // A transaction can write after its REPLICAOF, and only a full sync undoes that.
+        let may_resume = self.is_meant_to_differ() || !self.replication.has_own_changes(keyspace);
+        let position = self.replication.position().filter(|_| may_resume);
+        let failover = self.replication.failover.is_some();
         let is_due = |it: &&mut Upstream| it.state == LinkState::Down && now >= it.retry_at;
         let Some(upstream) = self.replication.upstream.as_mut().filter(is_due) else { return };
         let plan = Plan {
@@ -205,6 +226,7 @@ impl Server {
         keyspace.replace_all(loaded.databases, loaded.libraries);
         self.invalidate_all(keyspace);
         keyspace.ledger.changes += loaded.keys;
+        self.replication.followed_changes = keyspace.ledger.changes;
         keyspace.ledger.written = false;
         self.replication.stream_db = position.db;
         self.restart_log();
@@ -213,13 +235,14 @@ impl Server {
 
     fn apply(&mut self, keyspace: &mut Keyspace, batch: &Batch) {
         // With its own writes or evictions, a replica's data may differ, and commands fail on it.
-        let may_differ = !self.config.replication.read_only || !self.replication.leaves_eviction;
+        let may_differ = self.is_meant_to_differ() || self.replication.has_own_changes(keyspace);
+        let changes_before = keyspace.ledger.changes;
         let failure = self.as_primary(|server, replayer| {
             let mut rest = &batch.requests[..];
             while let Err(Failure { index, error }) =
                 replayer.run(keyspace, server, &batch.args, rest)
             {
-                if !may_differ || replayer.client.last_command.is_none() {
+                if !may_differ || replayer.client.last_command.is_none() || is_misread(&error) {
                     let name = clip(batch.args.argv(rest[index].args.clone()).get(0), 64);
                     // What follows this in an error may be the primary's data.
                     let error = error.split(", with args").next().unwrap_or_default();
@@ -232,6 +255,7 @@ impl Server {
             }
             None
         });
+        self.replication.followed_changes += keyspace.ledger.changes - changes_before;
         if let Some(reason) = failure.flatten() {
             return self.halt(keyspace, &reason);
         }

@@ -21,29 +21,28 @@ pub struct FailoverRequest {
 }
 
 pub enum Failover {
-    /// For a replica to reach this offset.
-    Waiting(FailoverRequest, u64),
+    /// For a replica to catch up.
+    Waiting(FailoverRequest),
     /// Asking it to take over.
     Switching,
 }
 
 pub(super) struct Shutdown {
     options: ShutdownOptions,
-    offset: u64,
     deadline: Instant,
     /// They are told if it fails.
     askers: Vec<ConnId>,
 }
 
 impl Server {
-    /// Holds writes, and returns the offset at which they end.
-    fn stand_still(&mut self, keyspace: &mut Keyspace) -> u64 {
-        self.feed.end_unit();
+    /// Holds writes. The rest of a running transaction still goes through, so the offset for replicas
+    /// to reach is not known yet.
+    fn stand_still(&mut self, keyspace: &mut Keyspace) {
         self.hand_over_writes();
         self.hold_writes(keyspace, true);
-        self.replication.wants_acknowledgements = true;
+        // The question lengthens the stream, so it is put only if it can save time.
+        self.replication.wants_acknowledgements |= self.has_laggard();
         self.replication.wake();
-        self.replication.history.offset
     }
 
     fn review_hold(&mut self, keyspace: &mut Keyspace) {
@@ -52,7 +51,8 @@ impl Server {
     }
 
     pub fn start_failover(&mut self, keyspace: &mut Keyspace, request: FailoverRequest) {
-        self.replication.failover = Some(Failover::Waiting(request, self.stand_still(keyspace)));
+        self.stand_still(keyspace);
+        self.replication.failover = Some(Failover::Waiting(request));
     }
 
     /// Ends the failover, if there is one. Unless it `succeeded`, this server is the primary again.
@@ -67,7 +67,8 @@ impl Server {
         self.review_hold(keyspace);
     }
 
-    fn lags_behind(&self, offset: u64) -> bool {
+    fn has_laggard(&self) -> bool {
+        let offset = self.replication.history.offset;
         self.replication.replicas.online().any(|it| !it.is_legacy && it.applied < Some(offset))
     }
 
@@ -81,14 +82,16 @@ impl Server {
         let patience = Duration::from_secs(self.config.replication.shutdown_timeout.into());
         let may_wait = !options.now && !patience.is_zero() && self.long_run.is_none();
         self.hand_over_writes();
-        if !may_wait || !self.lags_behind(self.replication.history.offset) {
+        if !may_wait || !self.has_laggard() {
             return self.shut_down(keyspace, options.save, options.force);
         }
-        if self.replication.shutdown.is_none() {
+        if let Some(shutdown) = &mut self.replication.shutdown {
+            shutdown.options = options;
+        } else {
             tracing::info!("Waiting for replicas to catch up before shutting down");
-            let (offset, deadline) = (self.stand_still(keyspace), Instant::now() + patience);
-            self.replication.shutdown =
-                Some(Shutdown { options, offset, deadline, askers: vec![] });
+            self.stand_still(keyspace);
+            let deadline = Instant::now() + patience;
+            self.replication.shutdown = Some(Shutdown { options, deadline, askers: vec![] });
         }
         true
     }
@@ -104,11 +107,11 @@ impl Server {
     }
 
     pub(super) fn advance_handover(&mut self, keyspace: &mut Keyspace, now: Instant) {
-        if let Some(&Shutdown { options, offset, deadline, .. }) =
-            self.replication.shutdown.as_ref()
-            && (now >= deadline || !self.lags_behind(offset))
+        self.hand_over_writes();
+        if let Some(&Shutdown { options, deadline, .. }) = self.replication.shutdown.as_ref()
+            && (now >= deadline || !self.has_laggard())
         {
-            if self.lags_behind(offset) {
+            if self.has_laggard() {
                 tracing::warn!("A replica has not caught up within shutdown-timeout");
             }
             if !self.shut_down(keyspace, options.save, options.force) {
@@ -116,8 +119,9 @@ impl Server {
             }
         }
 
-        let Some(Failover::Waiting(request, offset)) = &self.replication.failover else { return };
-        let caught_up = self.replication.replicas.online().filter(|it| it.applied >= Some(*offset));
+        let Some(Failover::Waiting(request)) = &self.replication.failover else { return };
+        let offset = self.replication.history.offset;
+        let caught_up = self.replication.replicas.online().filter(|it| it.applied >= Some(offset));
         let heir = caught_up
             .map(|replica| &replica.address)
             .find(|&address| request.target.as_ref().is_none_or(|target| target == address));

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 pub use following::{LinkState, Upstream};
 pub use handover::{Failover, FailoverRequest};
 pub use replicas::{Introduction, Replica, Replicas, Stage};
-pub use waits::Copies;
+pub use waits::{Copies, NO_LOG};
 
 use super::{Error, Server};
 use crate::config::Config;
@@ -38,6 +38,8 @@ pub struct Replication {
     pub history: History,
     /// The database that the stream has selected at the history's end.
     stream_db: usize,
+    /// On a replica, what the count of changes would be if it had made none of its own.
+    followed_changes: u64,
     pub replicas: Replicas,
     transfer: Option<Transfer>,
     /// There is one while this server is a replica.
@@ -64,6 +66,7 @@ impl Replication {
         Self {
             history: History::unknown(0),
             stream_db: 0,
+            followed_changes: 0,
             replicas: Replicas::default(),
             transfer: None,
             upstream: config.replication.primary.clone().map(Upstream::new),
@@ -89,6 +92,11 @@ impl Replication {
     /// Whether the server's own writes go into the history.
     pub(super) fn records_writes(&self) -> bool {
         !self.is_replica() && self.history.backlog.is_some()
+    }
+
+    /// Whether this is a replica whose data is not just what its history says.
+    fn has_own_changes(&self, keyspace: &Keyspace) -> bool {
+        self.is_replica() && keyspace.ledger.changes != self.followed_changes
     }
 
     fn position(&self) -> Option<Position> {

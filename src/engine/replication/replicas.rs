@@ -78,8 +78,12 @@ impl Replica {
     /// Why it should be given up. Once it is online, its network core minds its output limit.
     fn fault(&mut self, config: &config::Config, now: Instant) -> Option<&'static str> {
         let timeout = Duration::from_secs(config.replication.timeout.into());
-        let may_be_silent =
-            self.stage == Stage::Waiting || self.is_legacy && self.stage == Stage::Online;
+        let may_be_silent = match self.stage {
+            Stage::Waiting => true,
+            Stage::Receiving => false,
+            // Redis and Valkey send only empty lines while they load, however long that takes.
+            Stage::Loading | Stage::Online => self.is_legacy || self.applied.is_none(),
+        };
         if !may_be_silent && now - self.last_heard > timeout {
             return Some("it was silent for longer than repl-timeout");
         }
@@ -193,13 +197,19 @@ impl Call<'_> {
             held: Rope::default(),
             over_soft_limit_since: None,
         };
-        if let Some(lacking) =
-            stands.and_then(|(id, offset)| server.replication.history.since(id, offset))
-        {
+        let new_id =
+            if replica.introduction.follows_ids { format!(" {id}") } else { String::new() };
+        let greeting = format!("+CONTINUE{new_id}\r\n");
+        // Sent more than its limit, it would be dropped, and come back for the same.
+        let fits = |&(_, applied): &(Id, u64)| {
+            let unsent = offset.saturating_sub(applied) as usize + greeting.len();
+            !server.config.replica_output_limit().is_passed(unsent, &mut None)
+        };
+        let history = &server.replication.history;
+        if let Some(lacking) = stands.filter(fits).and_then(|(id, at)| history.since(id, at)) {
             server.stats.partial_syncs += 1;
-            let new_id =
-                if replica.introduction.follows_ids { format!(" {id}") } else { String::new() };
-            replica.write(&mut server.clients, format!("+CONTINUE{new_id}\r\n").into());
+            replica.applied = stands.map(|(_, applied)| applied);
+            replica.write(&mut server.clients, greeting.into());
             lacking.into_iter().for_each(|piece| replica.held.share(piece));
             replica.go_online(&mut server.clients, &server.config);
         } else {
@@ -226,7 +236,7 @@ impl Call<'_> {
             replica.go_online(clients, config);
         }
         replication.wake();
-        self.server.end_satisfied_waits();
+        self.server.end_decided_waits();
     }
 }
 

@@ -9,6 +9,9 @@ const DEMOTED: Error = Error::fixed(
     "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)",
 );
 
+pub const NO_LOG: Error =
+    Error::fixed("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
+
 /// How many copies are wanted.
 #[derive(Clone, Copy)]
 pub enum Copies {
@@ -63,7 +66,7 @@ impl Call<'_> {
         }
         self.block_until(Wake::Always, args, 0..0, timeout, Writer::nil_array);
         self.server.replication.waits.insert(self.client.conn, wait);
-        self.server.replication.wants_acknowledgements = !self.server.pause.is_on();
+        self.server.replication.wants_acknowledgements |= !self.server.pause.is_on();
     }
 }
 
@@ -76,17 +79,23 @@ impl Server {
         }
     }
 
-    pub(in crate::engine) fn end_satisfied_waits(&mut self) {
-        let waits = self.replication.waits.iter().filter(|(_, wait)| wait.is_satisfied(self));
-        for conn in waits.map(|(&conn, _)| conn).collect::<Vec<_>>() {
-            self.unblock(conn, None);
+    /// Ends the waits that are satisfied, and those that never can be.
+    pub(in crate::engine) fn end_decided_waits(&mut self) {
+        let decided = self.replication.waits.iter().filter_map(|(&conn, wait)| match wait.copies {
+            Copies::OnDisk { local: true, .. } if !self.config.appendonly => {
+                Some((conn, Some(NO_LOG)))
+            }
+            _ => wait.is_satisfied(self).then_some((conn, None)),
+        });
+        for (conn, error) in decided.collect::<Vec<_>>() {
+            self.unblock(conn, error);
         }
     }
 
     /// Call when the log has reported progress.
     pub(in crate::engine) fn log_has_advanced(&mut self) {
         self.report_progress();
-        self.end_satisfied_waits();
+        self.end_decided_waits();
     }
 
     /// A blocked pop must not take from a replica's data.

@@ -52,3 +52,16 @@ fn a_shutdown_waits_for_a_replica_that_is_behind() {
     assert_eq!(primary.wait_for_exit(), Some(0));
     reader.check(&[("get n", "\"2\"")]);
 }
+
+#[test]
+fn a_failover_waits_for_the_rest_of_its_transaction() {
+    let ([old, new], [mut admin, mut reader]) = pair(&["--repl-ping-replica-period", "900"], &[]);
+    admin.check(&[("incr n", "1"), ("wait 1 0", "1")]);
+    new.while_stopped(|| {
+        run_all(&mut admin, "multi ; failover ; incr n ; exec ; ping");
+        assert_eq!(admin.info("master_failover_state"), "waiting-for-sync");
+    });
+    assert_same(&new, &old);
+    reader.check(&[("get n", "\"2\"")]);
+    assert_eq!(syncs(&new), [0, 1]);
+}

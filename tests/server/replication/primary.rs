@@ -157,3 +157,65 @@ fn the_backlog_is_freed_once_no_replica_has_needed_it_for_a_while() {
     catch_up(&primary, &replica);
     reader.check(&[("exists uncounted", "1")]);
 }
+
+#[test]
+fn a_search_that_redis_could_not_repeat_is_passed_on_as_its_result() {
+    let server = Server::start(&["--repl-ping-replica-period", "900"]);
+    let (mut writer, mut link) = (server.connect(), server.connect());
+    run_all(&mut writer, "geoadd g 1 1 a");
+    link.send("sync");
+    let length = line(&mut link)[1..].parse().unwrap();
+    snapshot_keys(&mut (&mut link.stream).take(length));
+    let zadd = format!("ZADD out {} a", writer.run("zscore g a").trim_matches('"'));
+    run_all(&mut writer, "geosearchstore out g bypolygon 3 0 0 8 0 0 5");
+    link.expect_bytes(&resp(&["SELECT 0", "MULTI", "DEL out", &zadd, "EXEC"]));
+    run_all(&mut writer, "georadius g 1 1 5 km count 1 any store out");
+    link.expect_bytes(&resp(&["MULTI", "DEL out", &zadd, "EXEC"]));
+}
+
+#[test]
+fn a_replica_may_take_longer_than_the_timeout_to_load_its_snapshot() {
+    let primary = Server::start(&["--repl-timeout", "1"]);
+    let (mut loading, mut silent) = (primary.connect(), primary.connect());
+    for link in [&mut loading, &mut silent] {
+        link.run("replconf capa eof");
+        link.send("psync ? -1");
+        assert!(line(link).starts_with("+FULLRESYNC"));
+        let header = line(link);
+        snapshot_keys(&mut link.stream);
+        link.expect_bytes(header.strip_prefix("$EOF:").unwrap().as_bytes());
+    }
+    silent.send("replconf ack 0");
+    silent.drain();
+    assert_eq!(primary.connect().statistic("connected_slaves"), 1);
+}
+
+#[test]
+fn a_replica_that_lacks_more_than_its_limit_gets_a_full_sync() {
+    let flags = ["--client-output-buffer-limit", "replica 1mb 0 0", "--repl-backlog-size", "1mb"];
+    let ([primary, replica], [mut writer, _]) = pair(&flags, &[]);
+    // Short writes of one request are one piece of the backlog, which keeps it whole.
+    let script = "for i = 1, 2000 do redis.call('set', 'k', string.rep('x', 1000)) end";
+    writer.check(&[(&format!("eval \"{script}\" 0"), "nil")]);
+    assert_same(&primary, &replica);
+    assert_eq!(super::syncs(&primary), [2, 0]);
+}
+
+#[test]
+fn waitaof_ends_when_the_log_is_turned_off() {
+    let server = Server::start(&["--appendonly", "yes"]);
+    let (mut waiter, mut admin) = (server.connect(), server.connect());
+    waiter.send("waitaof 1 1 0");
+    eventually(|| admin.statistic("blocked_clients") == 1);
+    admin.check(&[("config set appendonly no", "OK")]);
+    assert!(waiter.reply().ends_with("appendonly is disabled."));
+}
+
+#[test]
+fn wait_covers_a_transaction_that_turns_the_log_on() {
+    let ([_primary, replica], [mut writer, _]) = pair(&[], &[]);
+    replica.while_stopped(|| {
+        run_all(&mut writer, "multi ; set k v ; config set appendonly yes ; exec");
+        writer.check(&[("wait 1 20", "0")]);
+    });
+}

@@ -130,3 +130,14 @@ fn it_gives_up_on_a_silent_primary() {
     assert!(acknowledgements.contains(&(100 + 14 + 37).to_string()));
     eventually(|| replica.log().contains("silent for longer than repl-timeout"));
 }
+
+#[test]
+fn even_a_writable_one_stops_at_an_option_that_it_lacks_and_shows_no_data() {
+    let replica = Server::start(&["--replica-read-only", "no"]);
+    let stream = ["SET a secret", "MULTI", "GETSET a 1", "SET b 2 NOVEL", "EXEC", "SET d 4"];
+    play_primary(&replica, &stream).drain();
+    let mut client = replica.connect();
+    assert!(client.info("master_link_error").contains("syntax error"));
+    assert!(!replica.log().contains("secret"));
+    client.check(&[("exists d", "0")]);
+}

@@ -3,9 +3,13 @@
 
 use super::relay::Relay;
 use super::{assert_same, catch_up, follow, pair, replica_of, syncs};
-use crate::harness::{SETUPS, Server, eventually, noise};
+use crate::harness::{SETUPS, Server, bulk, eventually, noise};
 use crate::persistence::Data;
 use crate::persistence::replay::{WRITES, commands, run_all};
+use crate::persistence::state::{assert_holds, state};
+
+const RANDOM_SCRIPT: &str =
+    "eval \"redis.call('sadd', 'r', math.random()) return redis.call('spop', 'r')\" 0";
 
 #[test]
 fn every_write_arrives_by_snapshot_and_by_stream() {
@@ -13,10 +17,31 @@ fn every_write_arrives_by_snapshot_and_by_stream() {
         let primary = Server::start(&setup);
         let early = replica_of(&primary, &setup);
         let chained = replica_of(&early, &[]);
-        run_all(&mut primary.connect(), WRITES);
-        primary.connect().store(b"long", &noise(6_000_000));
+        let target = Server::start(&[]);
+        run_all(&mut primary.connect(), &WRITES.replace("PORT", &target.port.to_string()));
         let late = replica_of(&primary, &setup);
-        [early, late, chained].iter().for_each(|replica| assert_same(&primary, replica));
+        let expected = state(&primary);
+        for replica in [early, late, chained].iter() {
+            catch_up(&primary, replica);
+            assert_holds(replica, &expected);
+        }
+    }
+}
+
+#[test]
+fn a_long_value_arrives_by_snapshot_and_by_stream() {
+    let value = noise(6_000_000);
+    for setup in SETUPS {
+        let ([primary, early], [mut writer, _]) = pair(&setup, &setup);
+        let chained = replica_of(&early, &[]);
+        writer.store(b"long", &value);
+        let late = replica_of(&primary, &setup);
+        for replica in [early, late, chained].iter() {
+            catch_up(&primary, replica);
+            let mut reader = replica.connect();
+            reader.send("get long");
+            reader.expect_bytes(&bulk(&value));
+        }
     }
 }
 
@@ -36,19 +61,20 @@ fn random_writes_with_expiry_and_eviction_survive_links_cut_at_random() {
     client.run(&format!("config set maxmemory {limit}"));
     for round in 0..30 {
         relay.cut_after(rng.usize(..300_000));
+        let mut script = Vec::new();
         for index in 0..40 {
-            let is_transaction = rng.bool() && client.run("multi") == "OK";
-            for _ in 0..4 {
-                client.run(rng.choice(&writes).unwrap());
-            }
-            client.run(&format!("set brief:{} v px {}", rng.u8(..20), rng.u8(1..30)));
-            client.run(
-                "eval \"redis.call('sadd', 'r', math.random()) return redis.call('spop', 'r')\" 0",
-            );
-            if is_transaction {
-                client.run("exec");
-            }
-            client.run(&format!("setrange filler:{round}:{index} 0 {}", "x".repeat(6000)));
+            let is_transaction = rng.bool();
+            script.extend(is_transaction.then(|| "multi".to_owned()));
+            script.extend((0..4).map(|_| rng.choice(&writes).unwrap().clone()));
+            script.push(format!("set brief:{} v px {}", rng.u8(..20), rng.u8(1..30)));
+            script.push(RANDOM_SCRIPT.to_owned());
+            script.extend(is_transaction.then(|| "exec".to_owned()));
+            script.push(format!("setrange filler:{round}:{index} 0 {}", "x".repeat(6000)));
+        }
+        // On a busy machine each round trip takes milliseconds.
+        for pipeline in script.chunks(64) {
+            pipeline.iter().for_each(|command| client.send(command));
+            pipeline.iter().for_each(|_| _ = client.reply());
         }
         if round % 3 == 0 {
             catch_up(&primary, &replica);
@@ -58,8 +84,11 @@ fn random_writes_with_expiry_and_eviction_survive_links_cut_at_random() {
     client.run("config set maxmemory 0");
     eventually(|| client.run("keys brief:*") == "[]");
     assert!(client.statistic("evicted_keys") > 0 && relay.cuts() > 5 && syncs(&primary)[1] > 0);
-    assert_same(&primary, &replica);
-    assert_same(&primary, &chained);
+    let expected = state(&primary);
+    for replica in [&replica, &chained] {
+        catch_up(&primary, replica);
+        assert_holds(replica, &expected);
+    }
 }
 
 #[test]
@@ -158,4 +187,34 @@ fn either_side_resumes_after_a_clean_restart() {
     eventually(|| replica.connect().run("info keyspace").contains("db5:keys=1,"));
     assert_same(&primary, &replica);
     assert_eq!(syncs(&primary), [0, 1]);
+}
+
+#[test]
+fn a_write_that_follows_replicaof_in_a_transaction_is_undone() {
+    let ([old, new], [mut writer, mut promoted]) =
+        pair(&["--repl-ping-replica-period", "900"], &[]);
+    run_all(&mut promoted, "replicaof no one");
+    run_all(&mut writer, &format!("multi ; replicaof 127.0.0.1 {} ; set k v ; exec", new.port));
+    assert_same(&new, &old);
+}
+
+#[test]
+fn a_promoted_replica_passes_on_the_writes_that_it_took_as_a_replica() {
+    let ([old, new], [_, mut promoted]) =
+        pair(&["--repl-ping-replica-period", "900"], &["--replica-read-only", "no"]);
+    run_all(&mut promoted, "set local 1 ; replicaof no one");
+    follow(&old, new.port);
+    assert_same(&new, &old);
+}
+
+#[test]
+fn reads_on_a_replica_do_not_cost_it_a_full_sync() {
+    let ([primary, replica], [mut writer, mut reader]) =
+        pair(&["--enable-debug-command", "yes"], &["--notify-keyspace-events", "KEAmn"]);
+    let script = "debug set-active-expire 0 ; set k v px 5 ; hset h a 1 b 2 ; pfadd p a
+        hpexpire h 5 fields 1 a ; wait 1 0 ; debug sleep 0.01";
+    run_all(&mut writer, script);
+    run_all(&mut reader, "get k ; get none ; hgetall h ; pfcount p ; client kill type master");
+    catch_up(&primary, &replica);
+    assert_eq!(syncs(&primary), [1, 1]);
 }

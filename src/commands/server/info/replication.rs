@@ -28,7 +28,7 @@ pub fn replication(cx: &Call<'_>, report: &mut Report) {
     }
     let failover = match replication.failover {
         None => "no-failover",
-        Some(Failover::Waiting(..)) => "waiting-for-sync",
+        Some(Failover::Waiting(_)) => "waiting-for-sync",
         Some(Failover::Switching) => "failover-in-progress",
     };
     report.field("master_failover_state", failover);
