@@ -133,7 +133,9 @@ def test_a_stored_polygon_search_arrives_exactly(giver, taker, start):
 def test_redis_cli_fetches_a_snapshot(option, keys, start, tmp_path):
     process, connection = start("ringkv")
     store(connection, VALUES)
-    connection.call("FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)")
+    connection.call(
+        "FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('f', function() end)"
+    )
     cli = [program("redis", "redis-cli"), "-p", str(process.port)]
     subprocess.run([*cli, option, tmp_path / "dump.rdb"], check=True, timeout=60)
     with server("redis", [], tmp_path) as redis, closing(Connection(redis.port)) as loaded:
