@@ -96,7 +96,7 @@ impl Ledger {
         if self.records_removals {
             self.removals.push(Removal { db, key: entry.key().into(), members: Vec::new() });
         }
-        self.changed(db, entry.key(), event);
+        self.journal.record(db, entry.key(), event);
         self.reaper.discard(entry);
     }
 
@@ -105,7 +105,7 @@ impl Ledger {
             self.stats.expired_members += expired.count;
             let removal = |members| Removal { db, key: key.into(), members };
             self.removals.extend(expired.names.map(removal));
-            self.changed(db, key, Event::Hexpired);
+            self.journal.record(db, key, Event::Hexpired);
         }
     }
 }

@@ -24,9 +24,14 @@ impl Slot<'_> {
     }
 
     #[inline]
-    fn record(&mut self, event: Event) {
-        self.keyspace.ledger.written = true;
-        self.keyspace.ledger.changed(self.keyspace.selected, self.key.bytes, event);
+    fn announce(&mut self, event: Event) {
+        self.keyspace.ledger.journal.record(self.keyspace.selected, self.key.bytes, event);
+    }
+
+    #[inline]
+    fn record(&mut self, event: Event, changes: usize) {
+        self.keyspace.ledger.wrote(changes);
+        self.announce(event);
     }
 
     #[inline]
@@ -72,10 +77,10 @@ impl Slot<'_> {
     #[inline]
     pub fn set(&mut self, entry: Entry, event: Event) {
         if !self.exists() {
-            self.record(Event::New);
+            self.announce(Event::New);
         }
         self.put(entry);
-        self.record(event);
+        self.record(event, 1);
     }
 
     /// Stores the result of a `*STORE` command, where an empty one deletes the key.
@@ -92,21 +97,24 @@ impl Slot<'_> {
         Some(self.dictionary().remove_at(position))
     }
 
-    /// Removes the entry, to be put elsewhere.
+    /// Removes the entry, to be put elsewhere. Only that counts as a change.
     pub fn take(&mut self, event: Event) -> Option<Entry> {
-        self.remove().inspect(|_| self.record(event))
+        self.remove().inspect(|_| self.announce(event))
     }
 
     /// Returns whether the key existed.
     pub fn delete(&mut self, event: Event) -> bool {
-        self.take(event).map(|entry| self.keyspace.ledger.reaper.discard(entry)).is_some()
+        let Some(entry) = self.take(event) else { return false };
+        self.keyspace.ledger.wrote(1);
+        self.keyspace.ledger.reaper.discard(entry);
+        true
     }
 
     /// Gives the key, if it exists, a deadline or none.
     pub fn set_deadline(&mut self, deadline: Option<UnixMillis>, event: Event) {
         if let Some(position) = self.position {
             self.dictionary().set_deadline(position, deadline);
-            self.record(event);
+            self.record(event, 1);
         }
     }
 
@@ -119,7 +127,7 @@ impl Slot<'_> {
 
     /// Names a further event of a change just made, as SET with an expiry has two.
     pub fn also(&mut self, event: Event) {
-        self.record(event);
+        self.announce(event);
     }
 }
 
@@ -170,22 +178,28 @@ impl<'a, T: Value> Guard<'a, T> {
 
     #[inline]
     pub fn changed(&mut self, event: Event) {
+        self.changed_by(event, 1);
+    }
+
+    /// As [`Guard::changed`], for an event that counts as this many `changes` towards the next
+    /// snapshot: one for each element, or none if it only goes with another.
+    #[inline]
+    pub fn changed_by(&mut self, event: Event, changes: usize) {
         if std::mem::take(&mut self.provisional) {
-            self.slot.record(Event::New);
+            self.slot.announce(Event::New);
         }
         if event == Event::Hexpire {
             let position = self.position;
             self.slot.dictionary().index(position);
         }
-        self.slot.record(event);
+        self.slot.record(event, changes);
     }
 
     /// Counts `changes` that have no event, as deliveries within a consumer group have none. They
     /// are saved and logged, and nobody is told of them.
     #[inline]
     pub fn changed_quietly(&mut self, changes: usize) {
-        self.slot.keyspace.ledger.written = true;
-        self.slot.keyspace.ledger.changes += changes as u64;
+        self.slot.keyspace.ledger.wrote(changes);
     }
 
     /// Frees a part that was taken out of the value. See [`Reaper::discard_part`](super::Reaper).
@@ -246,10 +260,9 @@ impl<T: Value> Drop for Guard<'_, T> {
         if self.provisional {
             self.slot.remove();
         } else if self.is_spent() {
-            // Expiry may be all that emptied it, and that is no write of the command's.
-            let written = self.slot.keyspace.ledger.written;
-            self.slot.delete(Event::Del);
-            self.slot.keyspace.ledger.written = written;
+            // Expiry may be all that emptied it, so this is no write of the command's.
+            let entry = self.slot.take(Event::Del).expect("a guard's key exists");
+            self.slot.keyspace.ledger.reaper.discard(entry);
         }
     }
 }

@@ -43,7 +43,6 @@ impl Keyspace {
         let mut sources = std::mem::take(&mut self.libraries.sources);
         edit(&mut sources);
         self.libraries = Libraries::new(sources);
-        self.ledger.changes += 1;
-        self.ledger.written = true;
+        self.ledger.wrote(1);
     }
 }

@@ -9,6 +9,7 @@ mod eviction;
 mod expiry;
 mod guard;
 mod journal;
+mod ledger;
 mod libraries;
 mod reaper;
 mod usage;
@@ -17,6 +18,7 @@ pub use defrag::DefragPass;
 pub use event::Event;
 pub use guard::{Guard, Slot};
 pub use journal::{Change, Journal};
+pub use ledger::{KeyspaceStats, Ledger, Removal};
 pub use libraries::Libraries;
 pub use reaper::Reaper;
 pub use usage::Usage;
@@ -32,44 +34,6 @@ const MOST_DUE_PICKS: usize = 1000;
 /// The key holds another type of value.
 #[derive(Debug)]
 pub struct WrongType;
-
-#[derive(Default)]
-pub struct KeyspaceStats {
-    pub hits: u64,
-    pub misses: u64,
-    pub expired_keys: u64,
-    pub expired_members: u64,
-    pub evicted_keys: u64,
-}
-
-/// All that a change touches apart from the data.
-pub struct Ledger {
-    pub journal: Journal,
-    pub reaper: Reaper,
-    pub stats: KeyspaceStats,
-    /// The number of changes since the server started.
-    pub changes: u64,
-    /// Whether a command has changed anything since this was last reset. Expiry does not count.
-    pub written: bool,
-    /// What the keyspace has removed of its own accord, if it `records_removals`.
-    pub removals: Vec<Removal>,
-    pub records_removals: bool,
-}
-
-pub struct Removal {
-    pub db: usize,
-    pub key: Box<[u8]>,
-    /// Empty if the whole key is gone.
-    pub members: Vec<Box<[u8]>>,
-}
-
-impl Ledger {
-    #[inline]
-    fn changed(&mut self, db: usize, key: &[u8], event: Event) {
-        self.changes += u64::from(event != Event::New);
-        self.journal.record(db, key, event);
-    }
-}
 
 pub struct Keyspace {
     dbs: Vec<Dictionary>,
@@ -90,7 +54,6 @@ pub struct Keyspace {
 
 impl Keyspace {
     pub fn new(config: &Config, reaper: Reaper) -> Self {
-        let (journal, stats) = Default::default();
         Self {
             dbs: std::iter::repeat_with(Dictionary::default).take(config.databases).collect(),
             libraries: Libraries::default(),
@@ -103,15 +66,7 @@ impl Keyspace {
             rng: fastrand::Rng::new(),
             expiry_cursor: 0,
             keeps_due: false,
-            ledger: Ledger {
-                journal,
-                reaper,
-                stats,
-                changes: 0,
-                written: false,
-                removals: Vec::new(),
-                records_removals: false,
-            },
+            ledger: Ledger::new(reaper),
         }
     }
 
@@ -323,16 +278,14 @@ impl Keyspace {
     /// Empties a database. The journal does not list its keys: use `Call::flush`.
     pub fn flush(&mut self, db: usize) {
         let keys = std::mem::take(&mut self.dbs[db]);
-        self.ledger.changes += keys.len() as u64;
-        self.ledger.written = true;
+        self.ledger.wrote(keys.len());
         self.ledger.reaper.discard_all(keys);
     }
 
     /// Exchanges two databases. The journal does not list their keys: use `Call::swap`.
     pub fn swap(&mut self, first: usize, second: usize) {
         self.dbs.swap(first, second);
-        self.ledger.changes += 1;
-        self.ledger.written = true;
+        self.ledger.wrote(1);
     }
 
     /// Takes over data that was loaded. That counts as no change.

@@ -50,7 +50,7 @@ fn geoadd(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         });
     }
     if added + moved > 0 {
-        set.changed(Event::Zadd);
+        set.changed_by(Event::Zadd, added + moved);
     }
     cx.reply.count(if count_moves { added + moved } else { added });
     Ok(())

@@ -82,17 +82,23 @@ impl Change {
         CHANGED
     }
 
-    /// Call once the change has been applied to at least one of `fields`.
-    fn announce(self, hash: &mut HashGuard<'_>, feed: &mut Feed, fields: Fields<'_>) {
+    /// Call once the change has been applied to `changed` of `fields`, which is at least one.
+    fn announce(
+        self,
+        hash: &mut HashGuard<'_>,
+        feed: &mut Feed,
+        fields: Fields<'_>,
+        changed: usize,
+    ) {
         let (event, deadline) = match self {
             Self::Persist => (Event::Hpersist, None),
             Self::Expire(deadline) => (Event::Hexpire, Some(deadline)),
             Self::Delete => {
-                hash.changed(Event::Hdel);
+                hash.changed_by(Event::Hdel, changed);
                 return log_deleted(feed, fields, hash);
             }
         };
-        hash.changed(event);
+        hash.changed_by(event, changed);
         let has_it =
             |name: &&[u8]| hash.get(Key::new(name)).is_some_and(|field| field.deadline == deadline);
         log_deadline(feed, fields.args.get(1), deadline, fields.names().filter(has_it));
@@ -105,14 +111,16 @@ impl Change {
         fields: Fields<'_>,
         allowed: impl Fn(Option<UnixMillis>) -> bool,
     ) -> Result<()> {
-        let (mut hash, mut changed) = (fields.write(cx.db)?, false);
+        let (mut hash, mut changed) = (fields.write(cx.db)?, 0);
         reply_for_each(cx.reply, fields, hash.as_mut(), |hash, name, current| {
             let answer = if allowed(current) { self.apply(hash, name) } else { REFUSED };
-            changed |= answer >= CHANGED;
+            changed += usize::from(answer >= CHANGED);
             answer
         });
-        if changed && let Some(hash) = &mut hash {
-            self.announce(hash, &mut cx.server.feed, fields);
+        if changed > 0
+            && let Some(hash) = &mut hash
+        {
+            self.announce(hash, &mut cx.server.feed, fields, changed);
         }
         Ok(())
     }
@@ -225,8 +233,10 @@ fn hgetex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let changed = reply_with_values(cx.reply, fields, hash.as_mut(), |hash, name| {
         change.is_some_and(|change| change.apply(hash, name) >= CHANGED)
     });
-    if changed && let (Some(hash), Some(change)) = (&mut hash, change) {
-        change.announce(hash, &mut cx.server.feed, fields);
+    if changed > 0
+        && let (Some(hash), Some(change)) = (&mut hash, change)
+    {
+        change.announce(hash, &mut cx.server.feed, fields, changed);
     }
     Ok(())
 }

@@ -63,25 +63,24 @@ fn hmget(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Replies with each field's value, and then lets `change` have the field. Returns whether it
-/// changed any.
+/// Replies with each field's value, and then lets `change` have the field. Returns how many it
+/// changed.
 #[inline]
 pub fn reply_with_values(
     reply: &mut Writer,
     fields: Fields<'_>,
     hash: Option<&mut HashGuard<'_>>,
     mut change: impl FnMut(&mut Hash, Key<'_>) -> bool,
-) -> bool {
+) -> usize {
     reply.array(fields.count);
     let Some(hash) = hash else {
         (0..fields.count).for_each(|_| reply.nil());
-        return false;
+        return 0;
     };
     let now = hash.now();
-    let changed = fields.count_where(hash, |hash, name, _| {
+    fields.count_where(hash, |hash, name, _| {
         let value = hash.get_live(name, now).map(|field| field.value);
         reply.blob_or_nil(value);
         value.is_some() && change(hash, name)
-    });
-    changed > 0
+    })
 }

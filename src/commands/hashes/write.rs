@@ -63,9 +63,9 @@ impl<'a> Set<'a> {
             };
             hash.insert(name, pairs.args.blob(index + 1), deadline, limits)
         });
-        hash.changed(Event::Hset);
+        hash.changed_by(Event::Hset, pairs.count);
         if let Expiry::At(deadline) = expiry {
-            hash.changed(if deadline > now { Event::Hexpire } else { Event::Hdel });
+            hash.changed_by(if deadline > now { Event::Hexpire } else { Event::Hdel }, 0);
         }
         Ok(Some(added))
     }
@@ -147,7 +147,7 @@ fn hdel(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if let Some(mut hash) = fields.write(cx.db)? {
         removed = fields.count_where(&mut hash, |hash, name, _| hash.remove(name));
         if removed > 0 {
-            hash.changed(Event::Hdel);
+            hash.changed_by(Event::Hdel, removed);
         }
     }
     cx.reply.count(removed);
@@ -164,10 +164,11 @@ const HGETDEL: Command = Command::new("hgetdel", -5, hgetdel)
 fn hgetdel(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let fields = only_fields(args).map_err(|error| wrong_type_or(cx.db, args, error))?;
     let mut hash = fields.write(cx.db)?;
-    if reply_with_values(cx.reply, fields, hash.as_mut(), Hash::remove)
+    let removed = reply_with_values(cx.reply, fields, hash.as_mut(), Hash::remove);
+    if removed > 0
         && let Some(hash) = &mut hash
     {
-        hash.changed(Event::Hdel);
+        hash.changed_by(Event::Hdel, removed);
         log_deleted(&mut cx.server.feed, fields, hash);
     }
     Ok(())

@@ -15,8 +15,8 @@ const PFADD: Command = Command::new("pfadd", -2, pfadd)
 fn pfadd(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let sparse_limit = cx.server.config.hll_sparse_max_bytes;
     let mut string = cx.db.write_or_create::<Str>(args.key(1))?;
-    let mut changed = string.is_new();
-    if changed {
+    let mut changes = usize::from(string.is_new());
+    if string.is_new() {
         hyperloglog::start(&mut string);
     }
     let counter = Counter::new(string.bytes())?;
@@ -26,12 +26,12 @@ fn pfadd(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
     let value: &mut Str = &mut string;
     for element in args.tail(2) {
-        changed |= hyperloglog::add(value, Observation::of(element), sparse_limit)?;
+        changes += usize::from(hyperloglog::add(value, Observation::of(element), sparse_limit)?);
     }
-    if changed {
-        string.changed(Event::PfAdd);
+    if changes > 0 {
+        string.changed_by(Event::PfAdd, changes);
     }
-    cx.reply.integer(changed.into());
+    cx.reply.integer((changes > 0).into());
     Ok(())
 }
 

@@ -64,7 +64,7 @@ fn lrem(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if let Some(mut list) = cx.db.write::<List>(args.key(1))? {
         removed = list.remove(args.get(3), end, most, limit);
         if removed > 0 {
-            list.changed(Event::Lrem);
+            list.changed_by(Event::Lrem, removed);
         }
     }
     cx.reply.count(removed);
@@ -85,7 +85,7 @@ fn ltrim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         if kept.len() < len {
             list.trim(End::Back, len - kept.end, limit);
             list.trim(End::Front, kept.start, limit);
-            list.changed(Event::Ltrim);
+            list.changed_by(Event::Ltrim, len - kept.len());
         }
     }
     cx.reply.ok();

@@ -80,7 +80,7 @@ fn move_element(
     // a list of one element alive while it is rotated.
     let mut destination = cx.db.write_or_create::<List>(args.key(2))?;
     destination.push(to, element, limit);
-    destination.changed(push_event(to));
+    destination.changed_by(push_event(to), 0);
     drop(destination);
 
     let mut source = cx.db.write::<List>(source)?.expect("it had an element");

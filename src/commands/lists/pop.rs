@@ -109,7 +109,8 @@ fn pop_many(
     reply: &mut Writer,
 ) {
     let range = end.range(count, list.len());
-    reply.array(range.len());
+    let count = range.len();
+    reply.array(count);
     match end {
         End::Front => list.range(range).for_each(|element| reply.blob(element)),
         End::Back => list.range(range).rev().for_each(|element| reply.blob(element)),
@@ -122,8 +123,9 @@ fn pop_many(
 #[inline]
 fn discard(list: &mut Guard<'_, List>, end: End, count: usize, limit: ListLimit) {
     list.trim(end, count, limit);
-    list.changed(match end {
+    let event = match end {
         End::Front => Event::Lpop,
         End::Back => Event::Rpop,
-    });
+    };
+    list.changed_by(event, count);
 }

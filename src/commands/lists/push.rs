@@ -45,7 +45,7 @@ fn pushx(cx: &mut Call<'_>, args: Args<'_>, end: End) -> Result<()> {
 #[inline]
 fn push_all(list: &mut Guard<'_, List>, args: Args<'_>, end: End, limit: ListLimit) -> usize {
     (2..args.len()).for_each(|index| list.push(end, args.blob(index), limit));
-    list.changed(push_event(end));
+    list.changed_by(push_event(end), args.len() - 2);
     list.len()
 }
 

@@ -40,7 +40,7 @@ fn sadd(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let mut set = cx.db.write_or_create::<Set>(args.key(1))?;
     let added = change_each(&mut set, args, |set, member| set.insert(member, limits));
     if added > 0 {
-        set.changed(Event::Sadd);
+        set.changed_by(Event::Sadd, added);
     }
     cx.reply.count(added);
     Ok(())
@@ -58,7 +58,7 @@ fn srem(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if let Some(mut set) = cx.db.write::<Set>(args.key(1))? {
         removed = change_each(&mut set, args, Set::remove);
         if removed > 0 {
-            set.changed(Event::Srem);
+            set.changed_by(Event::Srem, removed);
         }
     }
     cx.reply.count(removed);

@@ -55,7 +55,9 @@ fn spop(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         // Deleting the key whole lets a big set be freed off the worker.
         Some(count) if count >= set.len() => {
             reply_with_members(cx.reply, Some(&set));
-            set.changed(Event::Spop);
+            // The deletion counts as the last change.
+            let others = set.len() - 1;
+            set.changed_by(Event::Spop, others);
             drop(set);
             cx.db.slot(args.key(1)).delete(Event::Del);
             cx.server.feed.instead(&[b"DEL", args.get(1)]);
@@ -84,7 +86,7 @@ fn spop(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         pop_all(None);
     }
     if count > 0 {
-        set.changed(Event::Spop);
+        set.changed_by(Event::Spop, count);
     }
     Ok(())
 }

@@ -123,7 +123,7 @@ fn add(cx: &mut Call<'_>, args: Args<'_>, mut rules: Rules) -> Result<()> {
     }
 
     if added + updated > 0 {
-        set.changed(if rules.increment { Event::Zincr } else { Event::Zadd });
+        set.changed_by(if rules.increment { Event::Zincr } else { Event::Zadd }, added + updated);
     }
     if rules.increment {
         score_or_nil(cx.reply, outcome.map(canonical));

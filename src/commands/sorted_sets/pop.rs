@@ -23,8 +23,9 @@ fn take(
     let ranks = direction.window(0..set.len(), 0, count);
     write(set.range(ranks.clone(), direction));
     if !ranks.is_empty() {
-        set.remove_ranks(ranks);
-        set.changed(if direction == Ascending { Event::ZpopMin } else { Event::ZpopMax });
+        let event = if direction == Ascending { Event::ZpopMin } else { Event::ZpopMax };
+        set.remove_ranks(ranks.clone());
+        set.changed_by(event, ranks.len());
     }
 }
 

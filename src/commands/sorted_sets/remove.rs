@@ -23,7 +23,7 @@ fn zrem(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             removed += usize::from(set.remove(name));
         }
         if removed > 0 {
-            set.changed(Event::Zrem);
+            set.changed_by(Event::Zrem, removed);
         }
     }
     cx.reply.count(removed);
@@ -59,11 +59,12 @@ fn remove_range(cx: &mut Call<'_>, args: Args<'_>, by: By) -> Result<()> {
         removed = ranks.len();
         if removed > 0 {
             set.remove_ranks(ranks);
-            set.changed(match by {
+            let event = match by {
                 By::Rank => Event::ZremRangeByRank,
                 By::Score => Event::ZremRangeByScore,
                 By::Lex => Event::ZremRangeByLex,
-            });
+            };
+            set.changed_by(event, removed);
         }
     }
     cx.reply.count(removed);

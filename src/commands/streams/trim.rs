@@ -112,7 +112,7 @@ impl Trim {
         self.regard == Regard::None
     }
 
-    /// Returns the number of records removed.
+    /// Returns the number of records removed. It counts none of them as a change, as XADD does not.
     #[inline]
     pub fn apply(self, stream: &mut Guard<'_, Stream>) -> usize {
         let mut spoil = Records::default();
@@ -122,7 +122,7 @@ impl Trim {
             self.one_by_one(stream.contents_mut())
         };
         if removed > 0 {
-            stream.changed(Event::Xtrim);
+            stream.changed_by(Event::Xtrim, 0);
             stream.discard(spoil.drop_cost(), spoil.footprint(), spoil);
         }
         removed
@@ -170,6 +170,9 @@ fn xtrim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let mut removed = 0;
     if let Some(mut stream) = cx.db.write::<Stream>(args.key(1))? {
         removed = trim.apply(&mut stream);
+        if removed > 0 {
+            stream.changed_quietly(removed);
+        }
         if trim.is_plain() {
             logged::trim(&mut cx.server.feed, args.get(1), stream.log().records.len());
         }
@@ -190,7 +193,7 @@ fn xdel(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         let log = &mut stream.contents_mut().log;
         removed = ids::all(args, 2)?.filter(|&id| log.delete(id)).count();
         if removed > 0 {
-            stream.changed(Event::Xdel);
+            stream.changed_by(Event::Xdel, removed);
         }
     }
     cx.reply.count(removed);

@@ -6,6 +6,7 @@ use std::io::Write;
 use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::process::{Signal, kill_process};
 
+use super::replay::run_all;
 use super::{Data, SAVED, await_info, limit_files, stalled_child};
 use crate::harness::{SETUPS, Server, eventually, noise};
 
@@ -28,6 +29,34 @@ fn bgsave_holds_the_data_as_it_was_at_the_fork() {
         drop(server);
         data.check(&setup, &[("get k", "\"before\"")]);
     }
+}
+
+#[test]
+fn unsaved_changes_are_counted_in_elements() {
+    let server = Server::start(&[]);
+    let (mut client, mut total) = (server.connect(), 0);
+    for (command, changes) in [
+        ("rpush list a b c d e f", 6),
+        ("lmove list other left left", 1),
+        ("ltrim list 0 2", 2),
+        ("lpop list 9", 3),
+        ("sadd set a b c a", 3),
+        ("spop set 9", 3),
+        ("hset hash a 1 b 2 c 3", 3),
+        ("hexpire hash 100 fields 3 a b missing", 2),
+        ("hdel hash a b c", 3),
+        ("zadd scores 1 a 2 b 3 c", 3),
+        ("zpopmin scores 9", 3),
+        ("xadd stream maxlen 0 * name value", 1),
+        ("rename other another", 1),
+        ("set brief value px 1", 1),
+    ] {
+        run_all(&mut client, command);
+        total += changes;
+        assert_eq!(client.statistic("rdb_changes_since_last_save"), total, "after {command}");
+    }
+    eventually(|| client.statistic("expired_keys") == 1);
+    assert_eq!(client.statistic("rdb_changes_since_last_save"), total);
 }
 
 #[test]
