@@ -95,6 +95,7 @@ fn hello(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 }
 
 fn describe_server(cx: &mut Call<'_>) {
+    let role = if cx.server.replication.is_replica() { "replica" } else { "master" };
     let reply = &mut *cx.reply;
     reply.map(7);
     for text in ["server", "redis", "version", REDIS_VERSION, "proto"] {
@@ -103,7 +104,7 @@ fn describe_server(cx: &mut Call<'_>) {
     reply.integer(reply.protocol as i64);
     reply.bulk("id");
     reply.integer(cx.client.id as i64);
-    for text in ["mode", "standalone", "role", "master", "modules"] {
+    for text in ["mode", "standalone", "role", role, "modules"] {
         reply.bulk(text);
     }
     reply.array(0);

@@ -126,7 +126,7 @@ fn xsetid(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             return Err(TOO_FEW_ADDED);
         }
         log.added = added;
-        cx.server.feed.instead_with(|out| out.bulks(args.tail(0)));
+        logged::set_id(&mut cx.server.feed, args.skip(1));
         for (name, group) in groups.iter_mut().filter(|(_, one)| one.progress.read > Some(added)) {
             group.progress.read = Some(added);
             logged::progress(&mut cx.server.feed, args.get(1), name, group.progress);

@@ -34,6 +34,14 @@ pub fn trim(feed: &mut Feed, key: &[u8], len: usize) {
     });
 }
 
+/// Under its usual name, whatever the client had to call it.
+pub fn set_id(feed: &mut Feed, arguments: Argv<'_>) {
+    feed.instead_with(|out| {
+        begin(out, &[b"XSETID"], arguments.len());
+        arguments.tail(0).for_each(|argument| out.bulk(argument));
+    });
+}
+
 /// Three arguments. Valkey would not hold the count to what was added, so it is never logged as sent.
 fn write_progress(out: &mut Writer, progress: Progress) {
     out.bulk(progress.last_id.text());

@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::net::{Ipv4Addr, TcpListener};
 
-use super::{assert_same, catch_up, follow, pair};
+use super::{assert_same, catch_up, follow, pair, syncs};
 use crate::harness::{Authority, Client, Server, eventually, free_port};
 use crate::persistence::replay::run_all;
 use crate::persistence::resp;
@@ -24,6 +24,22 @@ fn it_refuses_writes_unless_told_otherwise() {
     run_all(&mut writer, "rpush list a ; set k v");
     catch_up(&primary, &replica);
     reader.check(&[("mget list k", "[\"mine\", \"v\"]")]);
+}
+
+#[test]
+fn it_tells_its_role_and_is_not_counted_as_a_client() {
+    let (_servers, [mut writer, mut reader]) = pair(&[], &[]);
+    assert!(writer.run("hello").contains(r#""role", "master""#));
+    assert!(reader.run("hello").contains(r#""role", "replica""#));
+    eventually(|| writer.statistic("connected_clients") == 1);
+}
+
+#[test]
+fn it_gets_a_renamed_xsetid_under_the_usual_name() {
+    let ([primary, replica], [mut writer, _]) = pair(&["--rename-command", "xsetid", "own"], &[]);
+    run_all(&mut writer, "xadd log 1-1 name value ; own log 5-5 entriesadded 3");
+    assert_same(&primary, &replica);
+    assert_eq!(syncs(&primary), [1, 0]);
 }
 
 #[test]

@@ -41,7 +41,8 @@ fn path_text(path: Option<PathBuf>) -> String {
 
 pub fn clients(cx: &Call<'_>, report: &mut Report) {
     let Server { config, clients, blocking, pubsub, watches, .. } = &*cx.server;
-    report.field("connected_clients", clients.len());
+    let replicas = cx.server.replication.replicas.all().len();
+    report.field("connected_clients", clients.len() - replicas);
     report.field("cluster_connections", 0);
     report.field("maxclients", config.maxclients);
     report.field("blocked_clients", blocking.client_count() + cx.server.pause.client_count());
