@@ -10,6 +10,9 @@ use crate::resp::Writer;
 pub const BAD_KEY_COUNT: Error = Error::fixed("ERR numkeys should be greater than 0");
 const BAD_COUNT: Error = Error::fixed("ERR count should be greater than 0");
 
+/// The keys of BLPOP and BZPOPMIN.
+pub const BEFORE_TIMEOUT: Keys = Keys::Range { first: 1, last: -2, step: 1 };
+
 /// The keys to try, in order, and whether to wait if none exists.
 pub struct Sources {
     keys: Range<usize>,

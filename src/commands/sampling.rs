@@ -10,9 +10,6 @@ use crate::resp::Writer;
 use crate::types::sample::{self, PICK_COST};
 use crate::types::table::{Item, Table};
 
-const COUNT_OUT_OF_RANGE: Error = Error::fixed(
-    "ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807",
-);
 const TOO_MANY_PAIRS: Error = Error::fixed("ERR value is out of range");
 /// The least that a bulk string takes beyond its contents.
 pub const BULK_FRAMING: usize = "$0\r\n\r\n".len();
@@ -81,7 +78,7 @@ impl Sample {
             return Err(Error::SYNTAX);
         }
         let signed = args.int(2)?;
-        let count = signed.checked_abs().ok_or(COUNT_OUT_OF_RANGE)?;
+        let count = signed.checked_abs().ok_or(Error::NOT_NEGATABLE)?;
         if with_values && (args.len() > 4 || Some(&*args.word(3)) != values_word) {
             return Err(Error::SYNTAX);
         }

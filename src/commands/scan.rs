@@ -6,6 +6,7 @@ use crate::resp::{Aggregate, Writer};
 use crate::text::Glob;
 
 const INVALID_CURSOR: Error = Error::fixed("ERR invalid cursor");
+const ONLY_FOR_HASHES: Error = Error::fixed("ERR NOVALUES option can only be used in HSCAN");
 const DEFAULT_COUNT: usize = 10;
 
 /// Redis is laxer here than with other integers: it takes leading spaces, zeros and signs.
@@ -39,6 +40,13 @@ impl<'a> Scan<'a> {
             }
         }
         Ok(scan)
+    }
+
+    /// Reads the options of SSCAN and ZSCAN.
+    pub fn of_members(args: Args<'a>) -> Result<Self> {
+        Self::parse(args, 3, |option, _| {
+            Err(if option == b"novalues" { ONLY_FOR_HASHES } else { Error::SYNTAX })
+        })
     }
 
     pub fn matches(&self, name: &[u8]) -> bool {

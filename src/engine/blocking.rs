@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::by_key::ByKey;
-use super::{Error, Result};
+use super::{Error, Result, Server, Session};
 use crate::link::ConnId;
 use crate::sys::clock::UnixMillis;
 use crate::text::{parse_float, parse_int};
@@ -35,6 +35,11 @@ impl Timeout {
     /// Reads a whole number of milliseconds, in which zero means for ever.
     pub fn from_millis(text: &[u8], now: UnixMillis) -> Result<Self> {
         Self::checked(parse_int(text).ok_or(Self::NOT_INTEGER)?, now)
+    }
+
+    /// For a command in which zero means no time at all.
+    pub fn as_given(self) -> Duration {
+        self.0.unwrap_or_default()
     }
 
     fn checked(millis: i64, now: UnixMillis) -> Result<Self> {
@@ -180,5 +185,38 @@ impl Blocking {
     /// The client whose time runs out first, and when.
     pub(super) fn first_deadline(&self) -> Option<(Instant, ConnId)> {
         self.deadlines.first().copied()
+    }
+}
+
+impl Server {
+    /// Ends a client's wait as if its time were up, or with an error. Returns whether it waited.
+    pub fn unblock(&mut self, conn: ConnId, error: Option<Error>) -> bool {
+        let Some(mut session) = self.clients.take(conn) else { return false };
+        let blocked = session.client.is_blocked();
+        if blocked {
+            let start = session.reply.mark();
+            match &error {
+                Some(error) => self.reply_error(&mut session.reply, error),
+                None => self.answer_wait(conn, &mut session.reply),
+            }
+            session.client.finish_reply(&mut session.reply, start);
+            if let Some(command) = session.client.last_command {
+                self.stats.commands[command.index()].failed += u64::from(error.is_some());
+            }
+            self.end_wait(&mut session);
+        }
+        self.clients.put_back(session);
+        blocked
+    }
+
+    /// Call once the blocked command has its reply.
+    pub(super) fn end_wait(&mut self, session: &mut Session) {
+        let client = &mut session.client;
+        if let Some(wait) = client.wait.take() {
+            self.blocking.remove(client.conn, &wait);
+            self.replication.end_wait(client.conn);
+            client.parked.advance(1);
+            self.resumable.push_back(client.conn);
+        }
     }
 }

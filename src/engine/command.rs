@@ -1,51 +1,11 @@
 //! A command's declaration. Dispatch, prefetching, statistics and COMMAND all derive from it.
 
-use super::{Args, Call, Result, ScriptFlags, Topic};
+use super::flags::{self, Flags};
+use super::{Access, Args, Call, Keys, Result, ScriptFlags, Topic};
 use crate::resp::Argv;
-use crate::text::parse_int;
 
 /// If it fails, whatever it has written to the reply is dropped. It must have changed nothing.
 pub type Handler = fn(&mut Call<'_>, Args<'_>) -> Result<()>;
-
-/// Command flags. They are plain bits so that `|` works in a constant.
-pub mod flags {
-    pub type Flags = u32;
-
-    pub const WRITE: Flags = 1;
-    pub const READ_ONLY: Flags = 1 << 1;
-    /// May use more memory.
-    pub const DENY_OOM: Flags = 1 << 2;
-    pub const ADMIN: Flags = 1 << 3;
-    pub const PUBSUB: Flags = 1 << 4;
-    pub const NO_SCRIPT: Flags = 1 << 5;
-    pub const BLOCKING: Flags = 1 << 6;
-    /// Allowed while data is loading.
-    pub const LOADING: Flags = 1 << 7;
-    /// Allowed on a replica with stale data.
-    pub const STALE: Flags = 1 << 8;
-    pub const SKIP_MONITOR: Flags = 1 << 9;
-    pub const SKIP_SLOWLOG: Flags = 1 << 10;
-    pub const FAST: Flags = 1 << 11;
-    /// Allowed before AUTH.
-    pub const NO_AUTH: Flags = 1 << 12;
-    pub const NO_MULTI: Flags = 1 << 13;
-    /// Allowed while a script runs long.
-    pub const ALLOW_BUSY: Flags = 1 << 14;
-    /// Runs at once inside MULTI, rather than being queued.
-    pub const NOT_QUEUED: Flags = 1 << 15;
-    /// Allowed on a RESP2 connection that has subscriptions.
-    pub const WHILE_SUBSCRIBED: Flags = 1 << 16;
-    /// Refused unless `enable-debug-command` allows it.
-    pub const PROTECTED: Flags = 1 << 17;
-    /// Not a write itself, but may add to the stream of writes.
-    pub const MAY_REPLICATE: Flags = 1 << 18;
-    /// Runs a script that may write, so it waits for eviction and for the log as a write does.
-    pub const MAY_WRITE: Flags = 1 << 27;
-    /// A request may name no key at all.
-    pub const NO_MANDATORY_KEYS: Flags = 1 << 28;
-}
-
-use flags::Flags;
 
 bitflags::bitflags! {
     /// ACL categories.
@@ -71,7 +31,7 @@ bitflags::bitflags! {
         const HYPERLOGLOG = 1 << 17;
         const GEO = 1 << 18;
         const STREAM = 1 << 19;
-        const SCRIPTING = 1 << 24;
+        const SCRIPTING = 1 << 20;
     }
 }
 
@@ -80,96 +40,6 @@ impl Categories {
     pub fn named(name: &[u8]) -> Option<Self> {
         Self::from_name(&str::from_utf8(name).ok()?.to_ascii_uppercase())
     }
-}
-
-/// Which arguments are keys.
-#[derive(Clone, Copy)]
-pub enum Keys {
-    /// Argument 1.
-    First,
-    At(u8),
-    /// Every `step`th from `first` to `last`, where a negative `last` counts from the end.
-    Range {
-        first: u8,
-        last: i8,
-        step: u8,
-    },
-    /// The argument at `count` says how many follow it, one every `step` arguments.
-    Counted {
-        count: u8,
-        step: u8,
-    },
-    /// Keys that only a look at the options can find.
-    Found(fn(Argv<'_>) -> Vec<usize>),
-}
-
-impl Keys {
-    /// All arguments.
-    pub const ALL: Self = Self::Range { first: 1, last: -1, step: 1 };
-
-    /// The first key's index, where that is the same in every request.
-    pub fn first(self) -> Option<u8> {
-        match self {
-            Self::First => Some(1),
-            Self::At(first) | Self::Range { first, .. } => Some(first),
-            Self::Counted { count, .. } => Some(count + 1),
-            Self::Found(_) => None,
-        }
-    }
-
-    /// The keys' indexes in a request, or `None` if it is too malformed to tell.
-    pub fn indexes(self, argv: Argv<'_>) -> Option<Vec<usize>> {
-        self.positions(argv).map(Iterator::collect)
-    }
-
-    /// The same one at a time, which allocates only for [`Keys::Found`].
-    #[inline(always)]
-    pub fn positions(self, argv: Argv<'_>) -> Option<impl Iterator<Item = usize>> {
-        if let Self::Found(find) = self {
-            return Some((0..0).step_by(1).chain(find(argv)));
-        }
-        let first = usize::from(self.first()?);
-        let (last, step) = match self {
-            Self::Range { last: last @ 0.., step, .. } => (last as usize, step),
-            Self::Range { last, step, .. } => (argv.len().checked_add_signed(last.into())?, step),
-            Self::Counted { count, step } => {
-                let count = usize::try_from(parse_int(argv.try_get(count.into())?)?).ok()?;
-                (count.checked_sub(1)?.checked_mul(step.into())?.checked_add(first)?, step)
-            }
-            _ => (first, 1),
-        };
-        (last < argv.len()).then(|| (first..last + 1).step_by(step.into()).chain(Vec::new()))
-    }
-}
-
-/// What a command does with a key.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    /// Reads only metadata, such as a length.
-    Inspect,
-    Read,
-    /// Reads the value, and may store it in another form that means the same.
-    Refresh,
-    /// Adds to the value and returns none of it.
-    Insert,
-    /// Adds to the value according to what it holds.
-    Merge,
-    /// Changes the value and returns none of it.
-    Update,
-    /// Changes the value and returns some of it.
-    Modify,
-    /// Removes from the value and returns none of it.
-    Delete,
-    /// Removes from the value and returns that.
-    Take,
-    /// Replaces the value unread.
-    Overwrite,
-    /// Sets a key only if it is absent.
-    Create,
-    /// Deletes the key unread.
-    Remove,
-    /// A shard channel, which is no key but is routed like one.
-    Channel,
 }
 
 #[derive(Clone, Copy)]

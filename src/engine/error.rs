@@ -18,6 +18,10 @@ impl Error {
         Self::fixed("WRONGTYPE Operation against a key holding the wrong kind of value");
     pub const NOT_INTEGER: Self = Self::fixed("ERR value is not an integer or out of range");
     pub const NOT_POSITIVE: Self = Self::fixed("ERR value is out of range, must be positive");
+    pub const NOT_NEGATABLE: Self = Self::fixed(
+        "ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807",
+    );
+    pub const NEGATIVE_LIMIT: Self = Self::fixed("ERR LIMIT can't be negative");
     pub const NOT_FLOAT: Self = Self::fixed("ERR value is not a valid float");
     pub const OVERFLOW: Self = Self::fixed("ERR increment or decrement would overflow");
     pub const NOT_FINITE: Self = Self::fixed("ERR increment would produce NaN or Infinity");

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::server::net_settings;
+use super::net_settings;
 use super::{Call, Error, Result, Server, Session};
 use crate::config::Config;
 use crate::link::Outbound;

@@ -12,7 +12,7 @@ use super::acl::Acl;
 use super::blocking::Blocking;
 use super::client_memory::ClientMemory;
 use super::clients::{Clients, Session};
-use super::cores::{Cores, Thread};
+use super::cores::Cores;
 use super::defrag::Defrag;
 use super::inbox::Inbox;
 use super::pause::Pause;
@@ -24,47 +24,18 @@ use super::stats::{Stats, Totals};
 use super::tracking::Tracking;
 use super::watches::Watches;
 use super::{
-    Call, Client, Error, Feed, Loading, LongRun, MigrationLink, Registry, Scrapers, Stalls,
+    Client, Error, Facts, Feed, Loading, LongRun, MigrationLink, Registry, Scrapers, Stalls, Wiring,
 };
 use crate::config::{Config, EventClasses};
 use crate::keyspace::{Event, Keyspace};
-use crate::link::{Bell, ConnId, NetSettings, Outbound, Traffic, WorkerEnd};
-use crate::net::{Backend, Core, Identities};
+use crate::link::{ConnId, Outbound, Traffic};
+use crate::net::{Core, Identities};
 use crate::persist::Persistence;
-use crate::resp::{Limits, Writer};
+use crate::resp::Writer;
 use crate::sys::clock::{Stopwatch, UnixMillis};
 
 /// The wall clock is read again once commands have run for this long.
 const CLOCK_STALE_NANOS: u64 = 100_000;
-
-/// What was settled at start.
-pub struct Facts {
-    pub started: Instant,
-    pub run_id: String,
-    pub backend: Backend,
-    /// Zero when the worker does its own I/O.
-    pub net_cores: usize,
-    /// One for each network loop.
-    pub traffic: Vec<Arc<Traffic>>,
-    /// The network cores in order, then the worker.
-    pub threads: Vec<Arc<Thread>>,
-    pub startup_memory: usize,
-    /// Where the server listens, as a list for the log.
-    pub addresses: String,
-    /// Gives the running client's line of CLIENT LIST.
-    pub describe_client: fn(&Call<'_>) -> String,
-}
-
-/// How the worker is connected to the other threads.
-pub struct Wiring {
-    pub ends: Vec<WorkerEnd>,
-    pub bell: Arc<Bell>,
-    /// Zero, or the number of a signal to stop, after which the bell is rung.
-    pub terminate: Arc<AtomicI32>,
-    /// The network core that shares the worker's thread, if there is one.
-    pub own_network: Option<Rc<RefCell<Core>>>,
-    pub scrapers: Scrapers,
-}
 
 pub struct Server {
     /// Change it through [`Call::configure`](super::Call::configure).
@@ -117,17 +88,6 @@ pub struct Server {
     clock_stale: u64,
     /// When the log last warned of an HTTP request.
     pub(super) http_warned: Option<Instant>,
-}
-
-pub fn net_settings(config: &Config, tls: &Identities) -> NetSettings {
-    NetSettings {
-        limits: Limits {
-            bulk: config.proto_max_bulk_len,
-            request: config.client_query_buffer_limit,
-        },
-        keepalive_seconds: config.tcp_keepalive,
-        tls: tls.server.clone(),
-    }
 }
 
 impl Server {
@@ -290,36 +250,5 @@ impl Server {
         }
         tracing::debug!("Client {} disconnected", client.id);
         self.clients.remove(session, last);
-    }
-
-    /// Ends a client's wait as if its time were up, or with an error. Returns whether it waited.
-    pub fn unblock(&mut self, conn: ConnId, error: Option<Error>) -> bool {
-        let Some(mut session) = self.clients.take(conn) else { return false };
-        let blocked = session.client.is_blocked();
-        if blocked {
-            let start = session.reply.mark();
-            match &error {
-                Some(error) => self.reply_error(&mut session.reply, error),
-                None => self.answer_wait(conn, &mut session.reply),
-            }
-            session.client.finish_reply(&mut session.reply, start);
-            if let Some(command) = session.client.last_command {
-                self.stats.commands[command.index()].failed += u64::from(error.is_some());
-            }
-            self.end_wait(&mut session);
-        }
-        self.clients.put_back(session);
-        blocked
-    }
-
-    /// Call once the blocked command has its reply.
-    pub(super) fn end_wait(&mut self, session: &mut Session) {
-        let client = &mut session.client;
-        if let Some(wait) = client.wait.take() {
-            self.blocking.remove(client.conn, &wait);
-            self.replication.end_wait(client.conn);
-            client.parked.advance(1);
-            self.resumable.push_back(client.conn);
-        }
     }
 }

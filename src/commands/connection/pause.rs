@@ -1,16 +1,11 @@
 //! CLIENT PAUSE and UNPAUSE.
 
-use std::time::Duration;
-
 use super::client::ANY_TIME;
 use crate::commands::help::bad_subcommand;
 use crate::commands::prelude::*;
-use crate::engine::PauseScope;
+use crate::engine::{PauseScope, Timeout};
 
 const BAD_MODE: Error = Error::fixed("ERR CLIENT PAUSE mode must be WRITE or ALL");
-const NOT_INTEGER: Error = Error::fixed("ERR timeout is not an integer or out of range");
-const NEGATIVE: Error = Error::fixed("ERR timeout is negative");
-const OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
 
 pub const PAUSE: Command = Command::new("pause", -3, pause)
     .flags(ANY_TIME | ADMIN)
@@ -24,9 +19,7 @@ fn pause(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         (Some(b"write"), _) => PauseScope::Writes,
         _ => return Err(BAD_MODE),
     };
-    let millis = args.int_in(2, .., NOT_INTEGER)?;
-    let duration = Duration::from_millis(millis.try_into().map_err(|_| NEGATIVE)?);
-    cx.db.wall_clock().0.checked_add(millis).ok_or(OUT_OF_RANGE)?;
+    let duration = Timeout::from_millis(args.get(2), cx.db.wall_clock())?.as_given();
     cx.server.pause.request(scope, duration);
     cx.reply.ok();
     Ok(())

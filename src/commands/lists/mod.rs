@@ -17,10 +17,6 @@ pub const FAMILY: Family = Family {
     commands: &[push::COMMANDS, pop::COMMANDS, moves::COMMANDS, read::COMMANDS, edit::COMMANDS],
 };
 
-const NOT_NEGATABLE: Error = Error::fixed(
-    "ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807",
-);
-
 #[inline]
 fn limit(cx: &Call<'_>) -> ListLimit {
     ListLimit::new(cx.server.config.list_max_listpack_size.into())
@@ -37,7 +33,7 @@ fn end_named(word: &[u8]) -> Option<End> {
 /// Reads a number whose sign says which end to count from.
 fn directed(args: Args<'_>, index: usize) -> Result<(End, usize)> {
     let number = args.int(index)?;
-    let size = number.checked_abs().ok_or(NOT_NEGATABLE)?;
+    let size = number.checked_abs().ok_or(Error::NOT_NEGATABLE)?;
     Ok((if number < 0 { End::Back } else { End::Front }, size as usize))
 }
 

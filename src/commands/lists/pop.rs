@@ -1,7 +1,7 @@
 //! Taking elements from either end, at once or as soon as there are any.
 
 use super::{end_named, limit};
-use crate::commands::pop::{MultiPop, Sources};
+use crate::commands::pop::{BEFORE_TIMEOUT, MultiPop, Sources};
 use crate::commands::prelude::*;
 use crate::keyspace::Guard;
 use crate::resp::Writer;
@@ -44,8 +44,6 @@ fn plain_pop(end: End) -> &'static str {
         End::Back => "RPOP",
     }
 }
-
-const BEFORE_TIMEOUT: Keys = Keys::Range { first: 1, last: -2, step: 1 };
 
 const BLPOP: Command = Command::new("blpop", -3, |cx, args| bpop(cx, args, End::Front))
     .flags(WRITE | BLOCKING)

@@ -13,7 +13,6 @@ pub const COMMANDS: &[Command] =
     &[SINTER, SUNION, SDIFF, SINTERSTORE, SUNIONSTORE, SDIFFSTORE, SINTERCARD];
 
 const TOO_FEW_KEYS: Error = Error::fixed("ERR Number of keys can't be greater than number of args");
-const BAD_LIMIT: Error = Error::fixed("ERR LIMIT can't be negative");
 
 const fn returning(name: &'static str, handler: Handler) -> Command {
     Command::new(name, -2, handler).flags(READ_ONLY).keys(Keys::ALL).usage("key [key ...]")
@@ -84,7 +83,7 @@ fn sintercard(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let mut options = args.options(2 + key_count);
     while let Some(option) = options.word() {
         match &*option {
-            b"limit" => limit = args.int_in(options.index()?, 0.., BAD_LIMIT)?,
+            b"limit" => limit = args.int_in(options.index()?, 0.., Error::NEGATIVE_LIMIT)?,
             _ => return Err(Error::SYNTAX),
         }
     }

@@ -8,8 +8,6 @@ use crate::types::{Key, Lookahead, Set, SetLimits};
 pub const COMMANDS: &[Command] =
     &[SADD, SREM, SMOVE, SISMEMBER, SMISMEMBER, SCARD, SMEMBERS, SSCAN];
 
-const ONLY_FOR_HASHES: Error = Error::fixed("ERR NOVALUES option can only be used in HSCAN");
-
 /// Applies `change` to each member that follows the key, and counts those that it changed.
 #[inline]
 fn change_each(
@@ -164,9 +162,7 @@ fn sscan(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         reply_with_page(cx.reply, |_| 0);
         return Ok(());
     };
-    let scan = Scan::parse(args, 3, |option, _| {
-        Err(if option == b"novalues" { ONLY_FOR_HASHES } else { Error::SYNTAX })
-    })?;
+    let scan = Scan::of_members(args)?;
     reply_with_page(cx.reply, |page| {
         set.scan(cursor, scan.count, |member| {
             if scan.matches(member) {

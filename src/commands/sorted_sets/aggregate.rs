@@ -16,7 +16,6 @@ pub const COMMANDS: &[Command] =
     &[ZUNION, ZINTER, ZDIFF, ZUNIONSTORE, ZINTERSTORE, ZDIFFSTORE, ZINTERCARD];
 
 const BAD_WEIGHT: Error = Error::fixed("ERR weight value is not a float");
-const BAD_LIMIT: Error = Error::fixed("ERR LIMIT can't be negative");
 
 const INPUTS: Keys = Keys::Counted { count: 1, step: 1 };
 const INPUTS_AFTER_DESTINATION: Keys = Keys::Counted { count: 2, step: 1 };
@@ -187,7 +186,7 @@ impl<'a> Query<'a> {
                 b"aggregate" if merges => query.merge = parse_merge(&args.word(options.index()?))?,
                 b"withscores" if output == Output::Reply => query.with_scores = true,
                 b"limit" if output == Output::Count => {
-                    let limit = args.int_in(options.index()?, 0.., BAD_LIMIT)?;
+                    let limit = args.int_in(options.index()?, 0.., Error::NEGATIVE_LIMIT)?;
                     query.limit = if limit == 0 { usize::MAX } else { limit as usize };
                 }
                 _ => return Err(Error::SYNTAX),

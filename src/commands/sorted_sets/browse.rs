@@ -9,8 +9,6 @@ use crate::types::sorted_set::Scored;
 
 pub const COMMANDS: &[Command] = &[ZSCAN, ZRANDMEMBER];
 
-const NO_VALUES: Error = Error::fixed("ERR NOVALUES option can only be used in HSCAN");
-
 const ZSCAN: Command = Command::new("zscan", -3, zscan)
     .flags(READ_ONLY)
     .keys(Keys::First)
@@ -23,9 +21,7 @@ fn zscan(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         reply_with_page(cx.reply, |_| 0);
         return Ok(());
     };
-    let scan = Scan::parse(args, 3, |option, _| {
-        Err(if option == b"novalues" { NO_VALUES } else { Error::SYNTAX })
-    })?;
+    let scan = Scan::of_members(args)?;
     reply_with_page(cx.reply, |page| {
         let mut visit = |member: Scored<'_>| {
             if scan.matches(member.name) {

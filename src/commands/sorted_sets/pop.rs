@@ -1,7 +1,7 @@
 //! Taking the members with the lowest or highest scores, with or without waiting for them.
 
 use super::Layout;
-use crate::commands::pop::{MultiPop, Sources};
+use crate::commands::pop::{BEFORE_TIMEOUT, MultiPop, Sources};
 use crate::commands::prelude::*;
 use crate::keyspace::Guard;
 use crate::types::SortedSet;
@@ -9,8 +9,6 @@ use crate::types::sorted_set::Direction::{self, Ascending, Descending};
 use crate::types::sorted_set::Iter;
 
 pub const COMMANDS: &[Command] = &[ZPOPMIN, ZPOPMAX, BZPOPMIN, BZPOPMAX, ZMPOP, BZMPOP];
-
-const BEFORE_TIMEOUT: Keys = Keys::Range { first: 1, last: -2, step: 1 };
 
 /// Shows `write` the first `count` members in `direction`, and then removes them.
 #[inline]
