@@ -2,8 +2,6 @@
 //!
 //! A length takes seven bits per byte, low bits first, so one below 128 takes a single byte.
 
-use std::ops::Range;
-
 /// The bytes that [`write_length`] takes.
 #[inline]
 pub fn length_size(length: usize) -> usize {
@@ -66,13 +64,6 @@ impl<'a> Items<'a> {
     /// Where the next item starts.
     pub fn offset(&self) -> usize {
         self.offset
-    }
-
-    /// The next item with the bytes it occupies, its length included.
-    #[inline]
-    pub fn next_with_span(&mut self) -> Option<(&'a [u8], Range<usize>)> {
-        let start = self.offset;
-        self.next().map(|item| (item, start..self.offset))
     }
 }
 

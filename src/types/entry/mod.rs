@@ -16,7 +16,7 @@ use shape::{ACCESS, BOXED, HAS_DEADLINE, KIND, KIND_SHIFT, MARKED, Shape};
 
 use super::table::Item;
 use super::thin::Thin;
-use super::{Kind, Object, packed};
+use super::{Kind, Object};
 use crate::sys::clock::UnixMillis;
 use crate::sys::memory::slab;
 
@@ -249,13 +249,6 @@ impl Entry {
             }
         }
         &mut self.payload_mut()[range.start..range.start + len]
-    }
-
-    /// Replaces `range` of the payload by `items` in [`packed`] form.
-    #[inline]
-    pub fn splice_items(&mut self, range: Range<usize>, items: &[&[u8]]) {
-        let room = self.splice(range, items.iter().map(|item| packed::size(item)).sum());
-        items.iter().fold(room, |room, item| packed::write(room, item));
     }
 
     /// Replaces the value by a packed one.
