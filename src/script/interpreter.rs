@@ -16,6 +16,9 @@ use crate::sys::lua::{Host, Item, Raised, Stack, Vm};
 /// A script that leaves this much more memory in use than it found has its garbage collected at
 /// once, as that counts towards `maxmemory`. Less is left to Lua's incremental collector.
 const MUCH_GARBAGE: usize = 4 << 20;
+/// So does one that leaves this share of a small limit. Lua does not collect when memory runs out,
+/// so the next script would fail.
+const GARBAGE_SHARE: usize = 8;
 
 pub const NO_MEMORY: &str = "ERR not enough memory for Lua, see lua-memory-limit";
 
@@ -146,7 +149,8 @@ impl Interpreter {
         }
         let before = self.vm.used_memory();
         let result = work();
-        if self.ran_out.take() || self.vm.used_memory() > before + MUCH_GARBAGE {
+        let much = MUCH_GARBAGE.min(limit / GARBAGE_SHARE);
+        if self.ran_out.take() || self.vm.used_memory() > before + much {
             self.collect_garbage();
         }
         result
