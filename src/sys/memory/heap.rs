@@ -4,10 +4,15 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::ffi::CStr;
 use std::ptr::{self, NonNull};
 
-use tikv_jemalloc_sys::{MALLOCX_ALIGN, MALLOCX_TCACHE_NONE, mallctl, mallocx};
-use tikv_jemallocator::Jemalloc;
+use tikv_jemalloc_sys::{MALLOCX_ALIGN, MALLOCX_TCACHE_NONE, free, mallctl, mallocx};
+use tikv_jemallocator::{Jemalloc, usable_size};
 
 use super::{count, runs};
+
+/// The size and alignment of a Lua closure with no upvalues. If `lua-memory-limit` is reached while
+/// a closure is getting its upvalues, LuaJIT later frees it as one of these, whatever its size.
+/// jemalloc trusts the size that it is told, so that would corrupt the heap.
+const BARE_LUA_CLOSURE: (usize, usize) = (40, 16);
 
 struct Counted;
 
@@ -57,7 +62,7 @@ pub(super) fn rounded(size: usize) -> usize {
     (size + step - 1) & !(step - 1)
 }
 
-// SAFETY: every method passes its arguments to jemalloc unchanged and returns its answer.
+// SAFETY: every method leaves the work to jemalloc and returns its answer.
 unsafe impl GlobalAlloc for Counted {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -82,6 +87,10 @@ unsafe impl GlobalAlloc for Counted {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if (layout.size(), layout.align()) == BARE_LUA_CLOSURE {
+            // SAFETY: the block is jemalloc's, which looks its size up.
+            return unsafe { free(counted(block, usable_size(block), 0).cast()) };
+        }
         // SAFETY: the caller's contract is jemalloc's.
         unsafe { Jemalloc.dealloc(block, layout) };
         counted(block, layout.size(), 0);

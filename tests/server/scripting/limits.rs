@@ -32,6 +32,35 @@ fn memory_is_limited_and_given_back() {
 }
 
 #[test]
+fn one_scripts_garbage_does_not_fail_the_next() {
+    let server = Server::start(&["--lua-memory-limit", "2mb"]);
+    let mut client = server.connect();
+    let fill = "local all pcall(function() while true do all = {all} end end) return 1";
+    client.eval(fill);
+    assert_eq!(client.eval("return #('x'):rep(5e5)"), "500000");
+}
+
+#[test]
+fn a_closure_that_memory_ran_out_for_is_freed_whole() {
+    let server = Server::start(&["--lua-memory-limit", "1mb"]);
+    let mut client = server.connect();
+    let names = (0..59).map(|number| format!("v{number}")).collect::<Vec<_>>().join(", ");
+    let script = format!(
+        "local function link(last) local {names} return function() return last, {names} end end
+         local function fill() local all while true do all = link(all) end end
+         local ballast = {{}}
+         while collectgarbage('count') < 820 do
+           ballast[#ballast + 1] = ('x'):rep(1e4) .. #ballast
+           collectgarbage()
+         end
+         for round = 1, 150 do coroutine.resume(coroutine.create(fill)) collectgarbage() end
+         return #ballast > 0"
+    );
+    // Freed by the wrong size, it overlaps other objects, and the collector hangs or crashes.
+    assert_eq!(client.eval(&script), "1");
+}
+
+#[test]
 fn a_library_that_runs_out_of_memory_leaves_it_to_the_others() {
     let server = Server::start(&["--lua-memory-limit", "2mb"]);
     let mut client = server.connect();
