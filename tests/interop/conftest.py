@@ -12,6 +12,7 @@ def pytest_addoption(parser):
     option = parser.getgroup("ringkv").addoption
     option("--seed", type=int, default=0, help="seed of the first sequence; the rest count up")
     option("--sequences", type=int, default=48, help="sequences for each family")
+    option("--seconds", type=int, default=1200, help="length of soak.py's run")
     option("--all-differences", action="store_true", help="list every distinct difference")
     option("--wiring", action="append", choices=WIRINGS, help="backend and network cores")
     option("--subject", default="ringkv", choices=["ringkv", "redis", "valkey"])
