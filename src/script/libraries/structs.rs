@@ -136,12 +136,19 @@ fn pack(stack: &mut Stack<'_>) -> Outcome {
     while let Some((kind, size)) = format.next_field(stack)? {
         output.resize(format.align(output.len(), kind, size), 0);
         position += usize::from(kind != Kind::Padding);
+        if position > stack.argument_count() {
+            let is_text = matches!(kind, Kind::Chars | Kind::Terminated);
+            let expected = if is_text { "string" } else { "number" };
+            return Err(stack.bad_argument(position, format!("{expected} expected, got nil")));
+        }
         match kind {
             Kind::Padding => output.push(0),
             Kind::Chars | Kind::Terminated => {
                 let text = stack.text_argument(position)?;
                 let text = if size == 0 { Some(text) } else { text.get(..size) };
-                let text = text.ok_or_else(|| stack.bad_argument(position, "string too short"))?;
+                // Redis's message names the argument after the one at fault.
+                let text =
+                    text.ok_or_else(|| stack.bad_argument(position + 1, "string too short"))?;
                 check_output(output.len() + text.len())?;
                 output.extend_from_slice(text);
                 output.extend((kind == Kind::Terminated).then_some(0));

@@ -121,6 +121,7 @@ struct.size('s') => bad argument #1 to 'size' (option 's' has no fixed size)
 struct.unpack('bc0', '\255abcd') => bad argument #2 to 'unpack' (data string too short)
 struct.unpack('c0', 'a') => format 'c0' needs a previous size
 struct.pack('i99999999999', 1) => integral size overflow
+struct.pack('bb', 1) => bad argument #3 to 'pack' (number expected, got nil)
 struct.pack('!3b', 1) => alignment 3 is not a power of 2
 "#,
     );
