@@ -77,8 +77,21 @@ impl Slot<'_> {
     #[inline]
     pub fn set(&mut self, entry: Entry, event: Event) {
         if !self.exists() {
-            self.announce(Event::New);
+            self.announce_new();
         }
+        self.receive(entry, event);
+    }
+
+    /// Announces a new key. A value that is moved, copied or restored makes one even where it
+    /// replaces a value, and the announcement comes before it leaves its old key.
+    #[inline]
+    pub fn announce_new(&mut self) {
+        self.announce(Event::New);
+    }
+
+    /// As [`Slot::set`], after [`Slot::announce_new`].
+    #[inline]
+    pub fn receive(&mut self, entry: Entry, event: Event) {
         self.put(entry);
         self.record(event, 1);
     }

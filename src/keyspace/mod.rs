@@ -188,6 +188,15 @@ impl Keyspace {
         self.look_up(key, false).map(|position| self.current().at(position))
     }
 
+    /// As [`Keyspace::inspect`], but nobody is notified of a miss.
+    pub fn inspect_quietly(&mut self, key: Key<'_>) -> Option<&Entry> {
+        if self.contains(key) {
+            return self.inspect(key);
+        }
+        self.ledger.stats.misses += 1;
+        None
+    }
+
     /// Reads a value of any type.
     #[inline(always)]
     pub fn read_entry(&mut self, key: Key<'_>) -> Option<&Entry> {
@@ -199,18 +208,22 @@ impl Keyspace {
         self.read_entry(key).map(|entry| entry.view().ok_or(WrongType)).transpose()
     }
 
-    /// Reads several values, of any types, that are needed at the same time.
+    /// Reads several values that are needed at the same time, up to the first that does not `fit`.
     pub fn read_entries<'k>(
         &mut self,
         names: impl Iterator<Item = &'k [u8]>,
-    ) -> Vec<Option<&Entry>> {
+        fits: impl Fn(&Entry) -> bool,
+    ) -> Result<Vec<Option<&Entry>>, WrongType> {
         let mut keys = Vec::with_capacity(names.size_hint().0);
         let mut names = Lookahead::new(names);
         while let Some(key) = names.next(|hash, step| self.prefetch(hash, step)) {
-            keys.push(self.look_up(key, true).map(|_| key));
+            match self.read_entry(key) {
+                Some(entry) if !fits(entry) => return Err(WrongType),
+                found => keys.push(found.map(|_| key)),
+            }
         }
         // Expiring one key may have moved another, so only now are their places certain.
-        keys.into_iter().map(|key| self.current().get(key?)).collect()
+        Ok(keys.into_iter().map(|key| self.current().get(key?)).collect())
     }
 
     /// Reads several values of one type that are needed at the same time.
@@ -218,8 +231,8 @@ impl Keyspace {
         &mut self,
         names: impl Iterator<Item = &'k [u8]>,
     ) -> Result<Vec<Option<&T>>, WrongType> {
-        let entries = self.read_entries(names).into_iter();
-        entries.map(|entry| entry.map(|entry| entry.view().ok_or(WrongType)).transpose()).collect()
+        let entries = self.read_entries(names, |entry| entry.view::<T>().is_some())?;
+        Ok(entries.into_iter().map(|entry| entry?.view()).collect())
     }
 
     #[inline]

@@ -191,3 +191,28 @@ fn keyspace_notifications_tell_of_changes_and_of_active_expiry() {
         listener.check(&[("ping", r#"["pong", ""]"#)]);
     });
 }
+
+#[test]
+fn new_keys_and_key_misses_are_announced_in_order() {
+    each_setup_with(&["--notify-keyspace-events", "KAnm"], |server| {
+        let (mut listener, mut writer) = (server.connect(), server.connect());
+        listener.check(&[("psubscribe *:b", r#"["psubscribe", "*:b", 1]"#)]);
+        for (request, events) in [
+            ("object encoding b", &[][..]),
+            ("set a 1", &[]),
+            ("sdiff a b", &[]),
+            ("sdiff b a", &["0__:b keymiss"]),
+            ("msetex 1 b 2 ex 100", &["0__:b new", "0__:b set", "0__:b expire"]),
+            ("copy a b replace", &["0__:b new", "0__:b copy_to"]),
+            ("rename a b", &["0__:b new", "0__:b rename_to"]),
+            ("move b 1", &["1__:b new", "0__:b move_from", "1__:b move_to"]),
+        ] {
+            writer.run(request);
+            for (channel, event) in events.iter().filter_map(|each| each.split_once(' ')) {
+                let message = format!(r#"["pmessage", "*:b", "__keyspace@{channel}", "{event}"]"#);
+                assert_eq!(listener.reply(), message, "{request}");
+            }
+            listener.check(&[("ping", r#"["pong", ""]"#)]);
+        }
+    });
+}

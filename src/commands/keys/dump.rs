@@ -112,7 +112,8 @@ fn restore(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             out.bulks([b"RESTORE", key.bytes, millis, &payload, b"REPLACE", b"ABSTTL"].iter());
         });
         entry.set_deadline(deadline);
-        slot.set(entry, Event::Restore);
+        slot.announce_new();
+        slot.receive(entry, Event::Restore);
         slot.set_access(access);
     }
     cx.reply.ok();

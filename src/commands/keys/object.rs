@@ -24,7 +24,8 @@ const ENCODING: Command = inspector(Command::new("encoding", 3, encoding))
     .summary("Returns Redis's name for the form nearest to the value's.");
 
 fn encoding(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    cx.reply.bulk_or_nil(cx.db.inspect(args.key(2)).map(|entry| entry.encoding().as_bytes()));
+    cx.reply
+        .bulk_or_nil(cx.db.inspect_quietly(args.key(2)).map(|entry| entry.encoding().as_bytes()));
     Ok(())
 }
 
@@ -33,7 +34,7 @@ const FREQ: Command = inspector(Command::new("freq", 3, freq))
 
 fn freq(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let usage = cx.db.usage();
-    match cx.db.inspect(args.key(2)) {
+    match cx.db.inspect_quietly(args.key(2)) {
         Some(entry) => cx.reply.integer(usage.counter(entry.access()).ok_or(NO_FREQUENCY)?.into()),
         None => cx.reply.nil(),
     }
@@ -45,7 +46,7 @@ const IDLETIME: Command = inspector(Command::new("idletime", 3, idletime))
 
 fn idletime(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let usage = cx.db.usage();
-    match cx.db.inspect(args.key(2)) {
+    match cx.db.inspect_quietly(args.key(2)) {
         Some(entry) => {
             cx.reply.integer(usage.idle_seconds(entry.access()).ok_or(NO_IDLE_TIME)?.into())
         }
@@ -58,7 +59,7 @@ const REFCOUNT: Command = inspector(Command::new("refcount", 3, refcount))
     .summary("Returns the number of keys that own the value, which is always one.");
 
 fn refcount(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    match cx.db.inspect(args.key(2)) {
+    match cx.db.inspect_quietly(args.key(2)) {
         Some(_) => cx.reply.integer(1),
         None => cx.reply.nil(),
     }

@@ -43,9 +43,10 @@ fn rename_key(db: &mut Keyspace, from: Key<'_>, to: Key<'_>, replace: bool) -> R
     if from.bytes == to.bytes || db.contains(to) && !replace {
         return Ok(false);
     }
+    db.slot(to).announce_new();
     let mut entry = db.slot(from).take(Event::RenameFrom).ok_or(Error::NO_SUCH_KEY)?;
     entry.rename(to.bytes);
-    db.slot(to).set(entry, Event::RenameTo);
+    db.slot(to).receive(entry, Event::RenameTo);
     Ok(true)
 }
 
@@ -70,8 +71,10 @@ fn move_key(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         return Err(SAME_OBJECT);
     }
     let movable = cx.db.slot(key).exists() && !in_database(cx.db, target, |db| db.contains(key));
-    if movable && let Some(entry) = cx.db.slot(key).take(Event::MoveFrom) {
-        in_database(cx.db, target, |db| db.slot(key).set(entry, Event::MoveTo));
+    if movable {
+        in_database(cx.db, target, |db| db.slot(key).announce_new());
+        let entry = cx.db.slot(key).take(Event::MoveFrom).ok_or(Error::NO_SUCH_KEY)?;
+        in_database(cx.db, target, |db| db.slot(key).receive(entry, Event::MoveTo));
     }
     cx.reply.integer(movable.into());
     Ok(())
@@ -102,7 +105,11 @@ fn copy(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         && (replace || !in_database(cx.db, target, |db| db.contains(to)));
     if copyable && let Some(source) = cx.db.current().get(from) {
         let entry = source.duplicate(to.bytes);
-        in_database(cx.db, target, |db| db.slot(to).set(entry, Event::CopyTo));
+        in_database(cx.db, target, |db| {
+            let mut slot = db.slot(to);
+            slot.announce_new();
+            slot.receive(entry, Event::CopyTo);
+        });
     }
     cx.reply.integer(copyable.into());
     Ok(())

@@ -169,7 +169,8 @@ impl<'a> Query<'a> {
             keys if keys as usize > args.len() - first => return Err(Error::SYNTAX),
             keys => keys as usize,
         };
-        let entries = db.read_entries(args.tail(first).take(keys));
+        let entries =
+            db.read_entries(args.tail(first).take(keys), |entry| Input::new(Some(entry)).is_ok())?;
         let inputs = entries.into_iter().map(Input::new).collect::<Result<_>>()?;
         let mut query =
             Self { operation, inputs, merge: Merge::Sum, with_scores: false, limit: usize::MAX };
