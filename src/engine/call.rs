@@ -29,27 +29,13 @@ impl Call<'_> {
     #[inline(always)]
     pub(super) fn handle(&mut self, buffer: &ArgBuffer, request: &Request) {
         let (args, start) = (Args::new(buffer, request), self.reply.mark());
-        let command = self.resolve(request, args);
-        self.client.last_command = command.as_ref().ok().map(|command| command.id);
-        match command.and_then(|command| Ok((command, self.admit(command, args)?))) {
+        match self.resolve(request, args) {
+            Ok(command) => self.handle_known(command, args, buffer, request),
             Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
-            Err(error) => self.reject(error),
-            Ok((_, Verdict::Paused)) => (self.waiting, self.client.postponed) = (true, true),
-            Ok((_, Verdict::Later)) => {
-                (self.waiting, self.client.postponed) = (true, true);
-                self.server.postponed.push(self.client.conn);
+            Err(error) => {
+                self.client.last_command = None;
+                self.reject(error);
             }
-            Ok((command, _))
-                if self.client.transaction.open && !command.spec.has(flags::NOT_QUEUED) =>
-            {
-                let flags = self.flags_with_script(&command.spec, args, command.spec.flags);
-                let transaction = &mut self.client.transaction;
-                transaction.queue.push(buffer, request);
-                transaction.any_has |= flags;
-                transaction.any_lacks |= !flags;
-                self.reply.status("QUEUED");
-            }
-            Ok((command, _)) => self.run(command, args),
         }
         if self.server.feed.active && self.server.feed.end_unit() {
             self.client.awaited_offset = self.server.feed.log.offset();
@@ -57,6 +43,38 @@ impl Call<'_> {
         }
         if !self.waiting {
             self.client.finish_reply(self.reply, start);
+        }
+    }
+
+    #[inline(always)]
+    fn handle_known(
+        &mut self,
+        command: &Registered,
+        args: Args<'_>,
+        buffer: &ArgBuffer,
+        request: &Request,
+    ) {
+        self.client.last_command = Some(command.id);
+        match self.admit(command, args) {
+            Ok(Verdict::Now)
+                if !self.client.transaction.open || command.spec.has(flags::NOT_QUEUED) =>
+            {
+                self.run(command, args)
+            }
+            Ok(Verdict::Now) => {
+                let flags = self.flags_with_script(&command.spec, args, command.spec.flags);
+                let transaction = &mut self.client.transaction;
+                transaction.queue.push(buffer, request);
+                transaction.any_has |= flags;
+                transaction.any_lacks |= !flags;
+                self.reply.queued();
+            }
+            Ok(Verdict::Paused) => (self.waiting, self.client.postponed) = (true, true),
+            Ok(Verdict::Later) => {
+                (self.waiting, self.client.postponed) = (true, true);
+                self.server.postponed.push(self.client.conn);
+            }
+            Err(error) => self.reject(error),
         }
     }
 

@@ -12,6 +12,9 @@ use crate::link::{CloseReason, ConnId, Inbound, Outbound, Peer, Request, Request
 use crate::resp::ArgBuffer;
 use crate::types::{Entry, Key};
 
+/// Enough requests for their cache misses to overlap, and few enough for their data to stay in the
+/// nearest cache until they run.
+const PREFETCHED_AHEAD: usize = 64;
 /// The parked requests one client may run before others get their turn.
 const PARKED_PER_TURN: usize = PREFETCH_WINDOW;
 /// The unread replies that a client may have before it has authenticated.
@@ -55,14 +58,6 @@ impl Dispatch<'_> {
     }
 
     fn run_batch(&mut self, batch: Box<Requests>) -> Box<Requests> {
-        // A lone request has nothing to overlap with.
-        if batch.requests.len() > 1 {
-            let runs = batch.messages.iter().filter_map(|(conn, message)| {
-                let Inbound::Requests(run) = message else { return None };
-                Some((self.server.clients.get(*conn)?.client.db, &batch.requests[run.clone()]))
-            });
-            prefetch(self.keyspace, runs);
-        }
         self.server.read_clock(self.keyspace);
         if self.server.long_run.is_some() {
             self.run_messages(&batch, &Cell::new(0));
@@ -82,6 +77,7 @@ impl Dispatch<'_> {
     }
 
     fn run_messages(&mut self, batch: &Requests, next: &Cell<usize>) {
+        let mut prefetched = 0;
         while let Some((conn, message)) = batch.messages.get(next.replace(next.get() + 1)) {
             let conn = *conn;
             if self.server.clients.running == Some(conn) {
@@ -95,6 +91,10 @@ impl Dispatch<'_> {
             }
             match message {
                 Inbound::Requests(run) => {
+                    // A lone request has nothing to overlap with.
+                    if run.start >= prefetched && batch.requests.len() > 1 {
+                        prefetched = self.prefetch_ahead(batch, next.get() - 1, run.start);
+                    }
                     self.receive(conn, &batch.args, &batch.requests[run.clone()])
                 }
                 Inbound::Opened(peer) => self.open(conn, peer.clone()),
@@ -109,6 +109,19 @@ impl Dispatch<'_> {
                 Inbound::Closed(reason) => self.lose(conn, *reason),
             }
         }
+    }
+
+    /// Prefetches for whole messages, from the one at `message`, whose first request is `first`.
+    /// Returns the index of a request before which all are covered.
+    fn prefetch_ahead(&self, batch: &Requests, message: usize, first: usize) -> usize {
+        let end = first + PREFETCHED_AHEAD;
+        let runs = batch.messages[message..].iter().filter_map(|(conn, message)| {
+            let Inbound::Requests(run) = message else { return None };
+            Some((self.server.clients.get(*conn)?.client.db, run))
+        });
+        let runs = runs.take_while(|(_, run)| run.start < end);
+        prefetch(self.keyspace, runs.map(|(db, run)| (db, &batch.requests[run.clone()])));
+        end
     }
 
     fn open(&mut self, conn: ConnId, peer: Arc<Peer>) {

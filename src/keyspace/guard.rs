@@ -4,11 +4,14 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
+use bytemuck::TransparentWrapper;
+
 use super::expiry::ExpiredMembers;
 use super::{Event, Keyspace, WrongType};
 use crate::sys::clock::UnixMillis;
+use crate::text::Blob;
 use crate::types::table::Position;
-use crate::types::{Dictionary, Entry, Key, Kind, Value};
+use crate::types::{Dictionary, Entry, Key, Kind, Str, Value};
 
 /// A key, present or not, for replacing or removing its value whatever the type.
 pub struct Slot<'a> {
@@ -93,6 +96,24 @@ impl Slot<'_> {
     #[inline]
     pub fn receive(&mut self, entry: Entry, event: Event) {
         self.put(entry);
+        self.record(event, 1);
+    }
+
+    /// As [`Slot::set`] with a string. A short one in place of another can keep its block.
+    #[inline(always)]
+    pub fn set_string(&mut self, value: Blob<'_>, deadline: Option<UnixMillis>, event: Event) {
+        let is_alike = |old: &Entry| {
+            old.is(Kind::String)
+                && old.any_object().is_none()
+                && old.deadline().is_some() == deadline.is_some()
+        };
+        let Some(position) = self.position.filter(|_| self.entry().is_some_and(is_alike)) else {
+            return self.set(Str::new(self.key.bytes, value, deadline).into_entry(), event);
+        };
+        Str::wrap_mut(self.dictionary().at_mut(position)).set(value);
+        if deadline.is_some() {
+            self.dictionary().set_deadline(position, deadline);
+        }
         self.record(event, 1);
     }
 

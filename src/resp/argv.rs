@@ -63,24 +63,28 @@ impl ArgBuffer {
         input: &mut &[u8],
         longest: usize,
     ) -> Option<Range<usize>> {
-        let (first, longest) = (self.spans.len(), longest.min(Blob::LONG - 1));
-        let end_of_input = self.bytes.len() + input.len();
-        let mut scan = || {
-            let (count, mut rest) = short_header(input, b'*').filter(|(count, _)| *count > 0)?;
-            for _ in 0..count {
-                let (len, body) = short_header(rest, b'$').filter(|(len, _)| *len <= longest)?;
-                rest = body.get(len + 2..)?;
-                self.spans.push(Span { start: end_of_input - body.len(), len });
-            }
-            Some(rest)
-        };
-        let Some(rest) = scan() else {
+        let first = self.spans.len();
+        let Some(rest) = self.push_spans(input, longest.min(Blob::LONG - 1)) else {
             self.spans.truncate(first);
             return None;
         };
         self.bytes.extend_from_slice(&input[..input.len() - rest.len()]);
         *input = rest;
         Some(first..self.spans.len())
+    }
+
+    /// Notes where the arguments of the first request will be once `input` is added. Returns what
+    /// follows that request.
+    #[inline(always)]
+    fn push_spans<'a>(&mut self, input: &'a [u8], longest: usize) -> Option<&'a [u8]> {
+        let end_of_input = self.bytes.len() + input.len();
+        let (count, mut rest) = short_header(input, b'*').filter(|(count, _)| *count > 0)?;
+        for _ in 0..count {
+            let (len, body) = short_header(rest, b'$').filter(|(len, _)| *len <= longest)?;
+            rest = body.get(len + 2..)?;
+            self.spans.push(Span { start: end_of_input - body.len(), len });
+        }
+        Some(rest)
     }
 
     /// Adds a request and returns where its arguments are.

@@ -70,6 +70,11 @@ impl Writer {
         self.raw(b"+OK\r\n");
     }
 
+    #[inline]
+    pub fn queued(&mut self) {
+        self.raw(b"+QUEUED\r\n");
+    }
+
     pub fn status(&mut self, text: impl AsRef<[u8]>) {
         self.text_line(b'+', text.as_ref());
     }

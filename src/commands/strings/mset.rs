@@ -37,7 +37,7 @@ fn set_pairs(
     }
     let (mut keys, mut value, now) = (Lookahead::new(names), pairs.start + 1, cx.db.now());
     while let Some(key) = keys.next(|hash, step| cx.db.prefetch(hash, step)) {
-        store(&mut cx.db.slot(key), key, args.blob(value), expiry, now);
+        store(&mut cx.db.slot(key), args.blob(value), expiry, now);
         value += 2;
     }
     Ok(true)

@@ -93,7 +93,7 @@ impl<'a> SetOptions<'a> {
             holds = comparison.holds(slot.view::<Str>()?, expected)?;
         }
         if holds {
-            store(&mut slot, key, value, self.expiry, now);
+            store(&mut slot, value, self.expiry, now);
             if cx.server.feed.is_active() && !self.replays_as_sent() {
                 log_store(&mut cx.server.feed, key, value, self.expiry, now);
             }
@@ -104,7 +104,7 @@ impl<'a> SetOptions<'a> {
 
 /// Replaces whatever the key holds.
 #[inline]
-pub fn store(slot: &mut Slot<'_>, key: Key<'_>, value: Blob<'_>, expiry: Expiry, now: UnixMillis) {
+pub fn store(slot: &mut Slot<'_>, value: Blob<'_>, expiry: Expiry, now: UnixMillis) {
     let deadline = match expiry {
         Expiry::None => None,
         Expiry::Keep => slot.entry().and_then(|old| old.deadline()),
@@ -114,7 +114,7 @@ pub fn store(slot: &mut Slot<'_>, key: Key<'_>, value: Blob<'_>, expiry: Expiry,
         }
         Expiry::At(deadline) => Some(deadline),
     };
-    slot.set(Str::new(key.bytes, value, deadline).into_entry(), Event::Set);
+    slot.set_string(value, deadline, Event::Set);
     if matches!(expiry, Expiry::At(_)) {
         slot.also(Event::Expire);
     }

@@ -254,6 +254,11 @@ impl Entry {
     /// Replaces the value by a packed one.
     #[inline]
     pub fn set_payload(&mut self, payload: &[u8]) {
+        let old = self.payload_mut();
+        // A boxed value counts as empty, and must be dropped.
+        if old.len() == payload.len() && !old.is_empty() {
+            return old.copy_from_slice(payload);
+        }
         self.splice(0..self.payload().len(), payload.len()).copy_from_slice(payload);
     }
 
