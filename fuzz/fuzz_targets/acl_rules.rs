@@ -2,7 +2,7 @@
 //! Nothing may panic, and a user that is accepted must survive being saved. From the project's root:
 //!
 //! ```sh
-//! cargo +nightly fuzz run acl_rules -- -max_total_time=60
+//! cargo fuzz run --sanitizer none acl_rules -- -max_total_time=60
 //! ```
 
 #![no_main]

@@ -4,7 +4,7 @@
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/aof
-//! cargo +nightly fuzz run aof fuzz/corpus/aof tests/fixtures/data -- -max_total_time=60
+//! cargo fuzz run --sanitizer none aof fuzz/corpus/aof tests/fixtures/data -- -max_total_time=60
 //! ```
 
 #![no_main]

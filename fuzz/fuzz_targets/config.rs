@@ -3,7 +3,7 @@
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/config && cp scripts/ringkv.conf fuzz/corpus/config
-//! TMPDIR=/dev/shm cargo +nightly fuzz run config -- -max_total_time=60
+//! TMPDIR=/dev/shm cargo fuzz run --sanitizer none config -- -max_total_time=60
 //! ```
 
 #![no_main]

@@ -2,7 +2,7 @@
 //! must be written and read again. From the project's root:
 //!
 //! ```sh
-//! cargo +nightly fuzz run lua_codecs -- -max_total_time=60
+//! cargo fuzz run --sanitizer none lua_codecs -- -max_total_time=60
 //! ```
 
 #![no_main]

@@ -3,7 +3,7 @@
 //!
 //! ```sh
 //! mkdir -p fuzz/corpus/rdb
-//! cargo +nightly fuzz run rdb fuzz/corpus/rdb tests/fixtures/rdb -- -max_total_time=60
+//! cargo fuzz run --sanitizer none rdb fuzz/corpus/rdb tests/fixtures/rdb -- -max_total_time=60
 //! ```
 
 #![no_main]
@@ -34,7 +34,8 @@ fn read_file(mut file: &[u8], config: &Config) {
         databases: &loaded.databases,
         libraries: loaded.libraries.sources(),
         aux: &[],
-        compress: true, valkey: false
+        compress: true,
+        valkey: false,
     };
     rdb::write(&mut copy, &snapshot).unwrap();
     assert_eq!(rdb::read(&mut &copy[..], &options).unwrap().keys, loaded.keys);
