@@ -25,11 +25,17 @@ pub struct Registered {
 
 impl Registered {
     fn route(&self) -> Route {
+        let collections = Categories::HASH
+            | Categories::LIST
+            | Categories::SET
+            | Categories::SORTEDSET
+            | Categories::GEO;
         Route {
             name: self.spec.name,
             command: self.id,
             key: self.spec.key_groups().next().and_then(|(keys, _)| keys.first()).unwrap_or(0),
             member: self.spec.member,
+            collection: self.family.categories.intersects(collections),
         }
     }
 

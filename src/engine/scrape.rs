@@ -42,7 +42,8 @@ impl Server {
 
     /// Calls INFO's handler directly, so that a scrape shows in no statistics.
     fn info(&mut self, db: &mut Keyspace) -> String {
-        let (mut buffer, words) = (ArgBuffer::default(), ["info", "default", "commandstats"]);
+        let (mut buffer, words) =
+            (ArgBuffer::default(), ["info", "default", "cores", "commandstats"]);
         words.iter().for_each(|word| buffer.push(Blob::Borrowed(word.as_bytes())));
         let request = Request::resolve(&buffer, 0..words.len(), &self.commands.directory);
         let info = self.commands.find(b"info").and_then(|command| command.spec.handler);

@@ -26,6 +26,8 @@ pub struct Route {
     /// The argument that is the first key, and the one that is a member of that key; 0 for none.
     pub key: u8,
     pub member: u8,
+    /// Whether that key holds a collection.
+    pub collection: bool,
 }
 
 const SLOT_BITS: u32 = 10;
@@ -101,8 +103,13 @@ mod tests {
     #[test]
     fn only_letter_case_may_differ() {
         let names = ["a", "do", "get", "sort_ro", "zrangebyscore", "zrandmemcore"];
-        let route =
-            |(index, name)| Route { name, command: CommandId::new(index), key: 0, member: 0 };
+        let route = |(index, name)| Route {
+            name,
+            command: CommandId::new(index),
+            key: 0,
+            member: 0,
+            collection: false,
+        };
         let directory = Directory::new(names.into_iter().enumerate().map(route));
         for name in names {
             for place in 0..name.len() {

@@ -34,6 +34,7 @@ pub struct Request {
     /// The arguments that its [`Route`](super::Route) names, and their hashes; 0 for none.
     pub key_index: u8,
     pub member_index: u8,
+    pub is_for_collection: bool,
     pub key_hash: u64,
     pub member_hash: u64,
 }
@@ -49,6 +50,7 @@ impl Request {
             command: route.map(|route| route.command),
             key_index,
             member_index,
+            is_for_collection: route.is_some_and(|route| route.collection),
             key_hash: hash_of(argv, key_index),
             member_hash: hash_of(argv, member_index),
         }

@@ -23,7 +23,7 @@ fn info_gives_each_named_section_once() {
         assert_eq!(headings("cpu SERVER cpu nothing"), "Server CPU");
         assert_eq!(headings(""), headings("default"));
         assert!(!headings("").contains("Commandstats"));
-        assert_eq!(headings("everything"), headings("default commandstats latencystats"));
+        assert_eq!(headings("everything"), headings("default cores commandstats latencystats"));
     });
 }
 

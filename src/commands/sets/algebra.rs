@@ -8,6 +8,7 @@ use crate::engine::Handler;
 use crate::resp::Aggregate;
 use crate::types::SetLimits;
 use crate::types::set::algebra::Operation::{self, Difference, Intersection, Union};
+use crate::types::set::algebra::count_common;
 
 pub const COMMANDS: &[Command] =
     &[SINTER, SUNION, SDIFF, SINTERSTORE, SUNIONSTORE, SDIFFSTORE, SINTERCARD];
@@ -78,7 +79,6 @@ fn sintercard(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     if key_count > args.len() - 2 {
         return Err(TOO_FEW_KEYS);
     }
-    // A limit of 0 is none: the count has passed it when they are first compared.
     let mut limit = 0;
     let mut options = args.options(2 + key_count);
     while let Some(option) = options.word() {
@@ -89,11 +89,6 @@ fn sintercard(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
 
     let sets = cx.db.read_all(args.tail(2).take(key_count))?;
-    let mut count = 0;
-    Intersection.visit(sets, SetLimits::new(&cx.server.config), |_| {
-        count += 1;
-        if count == limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    cx.reply.integer(count);
+    cx.reply.count(count_common(sets, if limit == 0 { usize::MAX } else { limit as usize }));
     Ok(())
 }

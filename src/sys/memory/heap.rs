@@ -19,9 +19,12 @@ struct Counted;
 #[global_allocator]
 static HEAP: Counted = Counted;
 
-/// jemalloc reads its options from this C string. It keeps freed pages for 2 s rather than 10.
+/// jemalloc reads its options from this C string. It keeps freed pages for 2 s rather than 10. A
+/// thread's cache holds a whole turn's long arguments, which are all allocated before any is freed.
 #[unsafe(export_name = "_rjem_malloc_conf")]
-static OPTIONS: &u8 = &c"dirty_decay_ms:2000,max_background_threads:1".to_bytes_with_nul()[0];
+static OPTIONS: &u8 =
+    &c"dirty_decay_ms:2000,max_background_threads:1,tcache_ncached_max:4096-8192:128"
+        .to_bytes_with_nul()[0];
 
 /// Starts jemalloc's thread, on the caller's CPUs. Without it freed pages go back to the kernel
 /// only in the course of later allocations, and so on the worker or never.

@@ -18,7 +18,7 @@ use super::table::Item;
 use super::thin::Thin;
 use super::{Kind, Object};
 use crate::sys::clock::UnixMillis;
-use crate::sys::memory::slab;
+use crate::sys::memory::{prefetch, slab};
 
 type ObjectPointer = *mut dyn Object;
 
@@ -223,6 +223,19 @@ impl Entry {
     pub fn payload_mut(&mut self) -> &mut [u8] {
         // SAFETY: as in `payload`.
         unsafe { &mut *self.payload_pointer() }
+    }
+
+    /// Starts loading both ends of the payload, where the packed forms keep their indexes.
+    #[inline]
+    pub fn prefetch_payload(&self) {
+        const LINE: usize = 64;
+        const EACH_END: usize = 5 * LINE;
+        let payload = self.payload();
+        let (front, rest) = payload.split_at(payload.len().min(EACH_END));
+        let back = &rest[rest.len().saturating_sub(EACH_END)..];
+        for part in [front, back] {
+            part.iter().rev().step_by(LINE).for_each(|byte| prefetch(byte));
+        }
     }
 
     /// Replaces `range` of the payload by `len` bytes, and returns those for the caller to fill.

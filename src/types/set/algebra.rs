@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::ops::ControlFlow;
 use std::ptr;
 
+use super::integers::Integers;
 use super::{Big, Form, Set, SetLimits, SetMember};
 use crate::types::table::Item;
 use crate::types::{Entry, Key, Kind, Lookahead, Member, Value};
@@ -57,6 +58,29 @@ impl Operation {
     }
 }
 
+/// The size of the intersection, or `most` if that is less.
+pub fn count_common(operands: Operands<'_>, most: usize) -> usize {
+    let sets = smallest_first(&operands);
+    let Some((smallest, others)) = sets.split_first() else { return 0 };
+    if let Form::Integers(integers) = smallest.form() {
+        return filter_integers(integers, others, Keep::InAll).take(most).count();
+    }
+    let mut count = 0;
+    _ = filter(smallest, others, Keep::InAll, &mut |_| {
+        count += 1;
+        if count == most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    count
+}
+
+/// The sets to intersect: none at all if one is empty.
+fn smallest_first<'a>(operands: &[Option<&'a Set>]) -> Vec<&'a Set> {
+    let mut sets =
+        if operands.iter().all(Option::is_some) { largest_first(operands) } else { Vec::new() };
+    sets.reverse();
+    sets
+}
+
 /// The sets that exist, each once.
 fn largest_first<'a>(operands: &[Option<&'a Set>]) -> Vec<&'a Set> {
     let mut sets: Vec<_> = operands.iter().flatten().copied().collect();
@@ -73,11 +97,7 @@ fn intersection(
     operands: Operands<'_>,
     visit: &mut impl FnMut(Key<'_>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    if operands.iter().any(Option::is_none) {
-        return ControlFlow::Continue(());
-    }
-    let mut sets = largest_first(&operands);
-    sets.reverse();
+    let sets = smallest_first(&operands);
     let Some((smallest, others)) = sets.split_first() else { return ControlFlow::Continue(()) };
     filter(smallest, others, Keep::InAll, visit)
 }
@@ -153,9 +173,7 @@ fn filter(
 ) -> ControlFlow<()> {
     match source.form() {
         Form::Integers(integers) => {
-            let wanted = keep == Keep::InAll;
-            let is_kept = |&number: &i64| others.iter().all(|set| holds(set, number) == wanted);
-            let mut kept = integers.iter().filter(is_kept).map(SetMember::from);
+            let mut kept = filter_integers(integers, others, keep).map(SetMember::from);
             kept.try_for_each(|digits| visit(Key::new(&digits)))
         }
         Form::Strings(strings) => filter_strings(strings, others, keep, visit),
@@ -163,13 +181,24 @@ fn filter(
     }
 }
 
-/// Between packed integers, there is no need to print or hash the number.
+fn filter_integers(source: Integers<'_>, others: &[&Set], keep: Keep) -> impl Iterator<Item = i64> {
+    let mut others: Vec<_> = others.iter().map(|&set| (set, 0)).collect();
+    source.iter().filter(move |&number| {
+        others.iter_mut().all(|(set, passed)| holds(set, passed, number) == (keep == Keep::InAll))
+    })
+}
+
+/// Numbers are asked for in ascending order, so packed integers are walked once, with no printing
+/// or hashing. `passed` counts those that were lower than the last.
 #[inline]
-fn holds(set: &Set, number: i64) -> bool {
-    match set.form() {
-        Form::Integers(integers) => integers.search(number).is_ok(),
-        _ => set.contains(Key::new(&SetMember::from(number))),
+fn holds(set: &Set, passed: &mut usize, number: i64) -> bool {
+    let Form::Integers(integers) = set.form() else {
+        return set.contains(Key::new(&SetMember::from(number)));
+    };
+    while *passed < integers.len() && integers.get(*passed) < number {
+        *passed += 1;
     }
+    *passed < integers.len() && integers.get(*passed) == number
 }
 
 fn filter_strings<'a>(

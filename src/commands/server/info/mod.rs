@@ -42,7 +42,7 @@ const SECTIONS: &[Section] = &[
     Section::new("Stats", sections::stats),
     Section::new("Replication", replication::replication),
     Section::new("CPU", sections::cpu),
-    Section::new("Cores", timing::cores),
+    Section::new("Cores", timing::cores).on_request(),
     Section::new("Modules", |_, _| {}),
     Section::new("Commandstats", sections::commandstats).on_request(),
     Section::new("Errorstats", sections::errorstats),

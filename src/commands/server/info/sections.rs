@@ -2,6 +2,7 @@
 //! out. Each reads counters only, so its cost does not depend on the number of keys.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use super::Report;
 use crate::commands::prelude::*;
@@ -10,6 +11,9 @@ use crate::engine::{CommandStats, Server, Topic};
 use crate::sys::{clock, cpu_time};
 
 const SECONDS_PER_DAY: u64 = 24 * 60 * 60;
+
+/// Asking the kernel would be a good part of INFO's cost.
+static EXECUTABLE: LazyLock<String> = LazyLock::new(|| path_text(std::env::current_exe().ok()));
 
 pub fn server(cx: &Call<'_>, report: &mut Report) {
     let Server { config, facts, .. } = &*cx.server;
@@ -31,7 +35,7 @@ pub fn server(cx: &Call<'_>, report: &mut Report) {
     report.field("uptime_in_days", uptime / SECONDS_PER_DAY);
     report.field("hz", config.hz);
     report.field("configured_hz", config.hz);
-    report.field("executable", path_text(std::env::current_exe().ok()));
+    report.field("executable", &*EXECUTABLE);
     report.field("config_file", path_text(config.config_file.clone()));
 }
 
