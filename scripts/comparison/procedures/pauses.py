@@ -12,6 +12,8 @@ from ..subject import LEAD_SECONDS, Subject, micros_since, sleep_until, wait_unt
 SLOWEST_FILL = 350_000
 FLUSH_REST_SECONDS = 5
 NOTIFICATION_SECONDS = 5
+# A virtual machine may stall while it gives its host the memory of servers that have just ended.
+SETTLE_SECONDS = 8
 
 
 def nothing(subject: Subject) -> Reading:
@@ -69,6 +71,7 @@ def flush(subject: Subject) -> Reading:
 
 def grow(subject: Subject) -> Reading:
     growth = replace(CACHE, keys=20 * MILLION).scaled(subject.runner.scale)
+    time.sleep(SETTLE_SECONDS * subject.runner.scale)
     with subject.watched(GET, growth) as reading:
         wait_until(lambda: subject.control.key_count() >= growth.keys, "the fill")
     return reading
