@@ -1,13 +1,11 @@
 //! Taking over pending records from other consumers.
 
-use super::groups::check_in;
-use super::logged::GroupFeed;
-use super::{ids, no_key_or_group, write_record};
+use super::turn::{Reader, Turn};
+use super::{ids, write_record};
 use crate::commands::prelude::*;
-use crate::resp::{Aggregate, Writer};
+use crate::resp::Aggregate;
 use crate::sys::clock::UnixMillis;
-use crate::types::Stream;
-use crate::types::stream::{ConsumerId, Delivery, Group, Id, Log};
+use crate::types::stream::{Delivery, Group, Id};
 
 pub const COMMANDS: &[Command] = &[XCLAIM, XAUTOCLAIM];
 
@@ -42,73 +40,38 @@ enum Outcome {
     Left,
 }
 
-/// One consumer's claims.
-struct Claimant<'a> {
-    group: &'a mut Group,
-    log: &'a Log,
-    owner: ConsumerId,
-    now: UnixMillis,
-    feed: GroupFeed<'a>,
-    reply: &'a mut Writer,
-    changes: usize,
-}
-
-impl Claimant<'_> {
-    /// Replies with the record if it is claimed.
-    fn claim(&mut self, id: Id, terms: &Terms) -> Outcome {
-        let Some(record) = self.log.records.get(id) else {
-            if !self.group.acknowledge(id) {
-                return Outcome::Left;
-            }
-            self.feed.acknowledged(id);
-            self.changes += 1;
-            return Outcome::Dropped;
-        };
-        let last = match self.group.pending().get(id) {
-            Some(last) if self.now.millis_since(last.time) >= terms.min_idle => *last,
-            None if terms.force => Delivery { owner: self.owner, time: self.now, count: 1 },
-            _ => return Outcome::Left,
-        };
-        let mut delivery = last.repeated(self.owner, terms.time.unwrap_or(self.now));
-        delivery.count =
-            terms.count.unwrap_or(if terms.just_id { last.count } else { delivery.count });
-        self.group.deliver(id, delivery);
-        self.group[self.owner].active = Some(self.now);
-        self.feed.deliveries(&[id], delivery);
-        self.changes += 1;
-        if terms.just_id {
-            self.reply.bulk(id.text());
-        } else {
-            write_record(self.reply, record);
+/// Replies with the record if it is claimed.
+fn claim(turn: &mut Turn<'_>, id: Id, terms: &Terms) -> Outcome {
+    let Some(record) = turn.log.records.get(id) else {
+        if !turn.group.acknowledge(id) {
+            return Outcome::Left;
         }
-        Outcome::Claimed
+        turn.feed.acknowledged(id);
+        turn.changed_by(1);
+        return Outcome::Dropped;
+    };
+    let last = match turn.group.pending().get(id) {
+        Some(last) if turn.now.millis_since(last.time) >= terms.min_idle => *last,
+        None if terms.force => Delivery { owner: turn.owner, time: turn.now, count: 1 },
+        _ => return Outcome::Left,
+    };
+    let mut delivery = last.repeated(turn.owner, terms.time.unwrap_or(turn.now));
+    delivery.count = terms.count.unwrap_or(if terms.just_id { last.count } else { delivery.count });
+    turn.group.deliver(id, delivery);
+    turn.group[turn.owner].active = Some(turn.now);
+    turn.feed.deliveries(&[id], delivery);
+    turn.changed_by(1);
+    if terms.just_id {
+        turn.reply.bulk(id.text());
+    } else {
+        write_record(turn.reply, record);
     }
+    Outcome::Claimed
 }
 
-/// Finds the group that a request names, and lets its consumer claim. `parse` may still refuse.
-fn with_claimant<T>(
-    cx: &mut Call<'_>,
-    args: Args<'_>,
-    parse: impl FnOnce(UnixMillis) -> Result<T>,
-    work: impl FnOnce(&mut Claimant<'_>, T),
-) -> Result<()> {
-    let (key, name, consumer, now) = (args.get(1), args.get(2), args.get(3), cx.db.wall_clock());
-    let missing = || no_key_or_group(key, name, "'");
-    let mut stream = cx.db.read_mut::<Stream>(args.key(1))?.ok_or_else(missing)?;
-    let (group, log) = stream.group_mut(name).ok_or_else(missing)?;
-    let request = parse(now)?;
-    let mut feed = GroupFeed { feed: &mut cx.server.feed, key, group: name, consumer };
-    let (owner, is_new) = check_in(group, &mut feed, now);
-    let mut claimant = Claimant { group, log, owner, now, feed, reply: cx.reply, changes: 0 };
-    work(&mut claimant, request);
-    let changes = claimant.changes;
-    if is_new {
-        stream.changed(Event::XgroupCreateConsumer);
-    }
-    if changes > 0 {
-        stream.changed_quietly(changes);
-    }
-    Ok(())
+/// Reads `key group consumer`.
+fn reader(args: Args<'_>) -> Reader<'_> {
+    Reader { key: args.key(1), group: args.get(2), consumer: args.get(3), error_end: "'" }
 }
 
 const XCLAIM: Command = Command::new("xclaim", -6, xclaim)
@@ -158,21 +121,22 @@ impl Named {
 
 fn xclaim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let ceiling = cx.reply_ceiling();
-    let work = |claimant: &mut Claimant<'_>, Named { ids, terms, last_id }| {
-        if last_id > claimant.group.progress.last_id {
-            claimant.group.progress.last_id = last_id;
-            claimant.feed.progress(claimant.group.progress);
-            claimant.changes += 1;
+    let work = |turn: &mut Turn<'_>, Named { ids, terms, last_id }| {
+        if last_id > turn.group.progress.last_id {
+            turn.group.progress.last_id = last_id;
+            turn.feed.progress(turn.group.progress);
+            turn.changed_by(1);
         }
-        let start = claimant.reply.mark();
-        let claimed = ids.iter().filter(|&&id| {
-            claimant.reply.rope.owned_len() <= ceiling
-                && claimant.claim(id, &terms) == Outcome::Claimed
-        });
-        let len = claimed.count();
-        claimant.reply.enclose(start, Aggregate::Array, len);
+        let (start, mut claimed) = (turn.reply.mark(), 0);
+        for id in ids {
+            if turn.reply.rope.owned_len() > ceiling {
+                break;
+            }
+            claimed += usize::from(claim(turn, id, &terms) == Outcome::Claimed);
+        }
+        turn.reply.enclose(start, Aggregate::Array, claimed);
     };
-    with_claimant(cx, args, |now| Named::parse(args, now), work)
+    reader(args).take_turn(cx, |now| Named::parse(args, now), work)
 }
 
 const XAUTOCLAIM: Command = Command::new("xautoclaim", -6, xautoclaim)
@@ -192,26 +156,26 @@ fn xautoclaim(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
             _ => return Err(Error::SYNTAX),
         }
     }
-    with_claimant(cx, args, |_| Ok(()), |claimant, ()| sweep(claimant, first, count, &terms))
+    reader(args).take_turn(cx, |_| Ok(()), |turn, ()| sweep(turn, first, count, &terms))
 }
 
-fn sweep(claimant: &mut Claimant<'_>, first: Id, count: usize, terms: &Terms) {
+fn sweep(turn: &mut Turn<'_>, first: Id, count: usize, terms: &Terms) {
     let pending_from = |group: &Group, id| group.pending().from(id).next().map(|(id, _)| id);
-    let (start, mut claimed, mut dropped) = (claimant.reply.mark(), 0, Vec::new());
-    let mut next = pending_from(claimant.group, first);
+    let (start, mut claimed, mut dropped) = (turn.reply.mark(), 0, Vec::new());
+    let mut next = pending_from(turn.group, first);
     for _ in 0..count * LOOKS_PER_CLAIM {
         let Some(id) = next.filter(|_| claimed + dropped.len() < count) else { break };
-        match claimant.claim(id, terms) {
+        match claim(turn, id, terms) {
             Outcome::Claimed => claimed += 1,
             Outcome::Dropped => dropped.push(id),
             Outcome::Left => {}
         }
-        next = id.next().and_then(|id| pending_from(claimant.group, id));
+        next = id.next().and_then(|id| pending_from(turn.group, id));
     }
-    claimant.reply.insert_at(start, |reply| {
+    turn.reply.insert_at(start, |reply| {
         reply.array(3);
         reply.bulk(next.unwrap_or(Id::ZERO).text());
         reply.array(claimed);
     });
-    claimant.reply.bulks(dropped.into_iter().map(Id::text));
+    turn.reply.bulks(dropped.into_iter().map(Id::text));
 }

@@ -1,13 +1,11 @@
 //! XGROUP: making and removing consumer groups and their consumers.
 
-use super::logged::{self, GroupFeed};
-use super::{ids, no_group};
+use super::{ids, logged, no_group};
 use crate::commands::help::{HELP, bad_subcommand};
 use crate::commands::prelude::*;
 use crate::keyspace::{Guard, Keyspace};
-use crate::sys::clock::UnixMillis;
 use crate::types::Stream;
-use crate::types::stream::{ConsumerId, Contents, Group, Log, Progress};
+use crate::types::stream::{Contents, Group, Log, Progress};
 
 pub const COMMANDS: &[Command] =
     &[Command::container("xgroup", &[CREATE, SETID, DESTROY, CREATECONSUMER, DELCONSUMER, HELP])
@@ -19,21 +17,6 @@ const NO_KEY: Error = Error::fixed(
 );
 const TAKEN: Error = Error::fixed("BUSYGROUP Consumer Group name already exists");
 const BAD_ENTRIES_READ: Error = Error::fixed("ERR value for ENTRIESREAD must be positive or -1");
-
-/// Notes that a consumer has shown up, and adds it if it is new. Also returns whether it is.
-#[inline]
-pub fn check_in(
-    group: &mut Group,
-    feed: &mut GroupFeed<'_>,
-    now: UnixMillis,
-) -> (ConsumerId, bool) {
-    let Some(known) = group.find(feed.consumer) else {
-        feed.new_consumer();
-        return (group.add_consumer(feed.consumer, now), true);
-    };
-    group[known].seen = now;
-    (known, false)
-}
 
 fn existing<'a>(db: &'a mut Keyspace, args: Args<'a>) -> Result<Guard<'a, Stream>> {
     db.write(args.key(2))?.ok_or(NO_KEY)

@@ -42,7 +42,7 @@ pub fn set_id(feed: &mut Feed, arguments: Argv<'_>) {
     });
 }
 
-/// Three arguments. Valkey would not hold the count to what was added, so it is never logged as sent.
+/// Three arguments. The count is never logged as sent: Valkey would not hold it to what was added.
 fn write_progress(out: &mut Writer, progress: Progress) {
     out.bulk(progress.last_id.text());
     out.bulk("ENTRIESREAD");

@@ -13,6 +13,7 @@ mod range;
 mod read;
 mod read_group;
 mod trim;
+mod turn;
 
 use super::prelude::*;
 use crate::engine::clip;

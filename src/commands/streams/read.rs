@@ -62,10 +62,10 @@ impl<'a> Reading<'a> {
         let mut options = args.options(1);
         while let Some(option) = options.word() {
             match (&*option, options.remaining()) {
-                (b"count", _) => {
-                    count =
-                        if let most @ 1.. = options.int()? { most as usize } else { usize::MAX };
-                }
+                (b"count", _) => match options.int()? {
+                    most @ 1.. => count = most as usize,
+                    _ => count = usize::MAX,
+                },
                 (b"block", _) => {
                     timeout = Some(Timeout::from_millis(options.value()?, cx.db.wall_clock())?);
                 }

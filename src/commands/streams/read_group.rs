@@ -1,14 +1,11 @@
 //! XREADGROUP: new records for a consumer, or again those that are pending for it.
 
-use super::groups::check_in;
-use super::logged::GroupFeed;
 use super::read::{Reading, STREAM_KEYS, write_key};
-use super::{ids, no_key_or_group, write_array, write_record};
+use super::turn::{Reader, Turn};
+use super::{ids, write_array, write_record};
 use crate::commands::prelude::*;
-use crate::resp::Writer;
-use crate::sys::clock::UnixMillis;
 use crate::types::Stream;
-use crate::types::stream::{ConsumerId, Delivery, Group, Id, Log};
+use crate::types::stream::{Delivery, Id};
 
 pub const COMMANDS: &[Command] = &[XREADGROUP];
 
@@ -43,109 +40,82 @@ const XREADGROUP: Command = Command::new("xreadgroup", -7, xreadgroup)
 
 fn xreadgroup(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let reading = Reading::parse(cx, args, true)?;
-    let (name, consumer) = reading.reader.ok_or(MISSING_GROUP)?;
-    let missing =
-        |index| no_key_or_group(args.get(index), name, "' in XREADGROUP with GROUP option");
+    let (group, consumer) = reading.reader.ok_or(MISSING_GROUP)?;
+    let error_end = "' in XREADGROUP with GROUP option";
+    let reader_at = |index| Reader { key: args.key(index), group, consumer, error_end };
     // No stream may change if a later one is at fault.
     if reading.keys.len() > 1 {
         for index in reading.keys.clone() {
-            let stream = cx.db.read::<Stream>(args.key(index))?;
-            stream.and_then(|one| one.group(name)).ok_or_else(|| missing(index))?;
+            let reader = reader_at(index);
+            let stream = cx.db.read::<Stream>(reader.key)?;
+            stream.and_then(|stream| stream.group(group)).ok_or_else(|| reader.not_found())?;
             history_after(reading.id_of(args, index))?;
         }
     }
 
-    let (start, now, mut served) = (cx.reply.mark(), cx.db.wall_clock(), 0);
-    let ceiling = cx.reply_ceiling();
+    let (start, ceiling, mut served) = (cx.reply.mark(), cx.reply_ceiling(), 0);
     for index in reading.keys.clone() {
         // An error would lose what has been delivered. The other streams stay unread.
         if cx.reply.rope.owned_len() > ceiling {
             break;
         }
-        let mut stream =
-            cx.db.read_mut::<Stream>(args.key(index))?.ok_or_else(|| missing(index))?;
-        let (group, log) = stream.group_mut(name).ok_or_else(|| missing(index))?;
-        let history = history_after(reading.id_of(args, index))?;
-        let key = args.get(index);
-        let mut feed = GroupFeed { feed: &mut cx.server.feed, key, group: name, consumer };
-        let (owner, is_new) = check_in(group, &mut feed, now);
-        let has_news = history.is_none() && log.records.last_id() > Some(group.progress.last_id);
-        let mut has_repeated = false;
-        if has_news || history.is_some() {
-            served += 1;
-            write_key(cx.reply, key);
-            let mut turn = Turn { group, log, owner, now, feed, reply: cx.reply };
-            match history {
-                Some(after) => has_repeated = turn.repeat(after, reading.count),
-                None => turn.deliver(reading.count, reading.no_ack),
+        let parse = |_| history_after(reading.id_of(args, index));
+        reader_at(index).take_turn(cx, parse, |turn, history| {
+            if history.is_none() && turn.log.records.last_id() <= Some(turn.group.progress.last_id)
+            {
+                return;
             }
-        }
-        if is_new {
-            stream.changed(Event::XgroupCreateConsumer);
-        }
-        if has_news || has_repeated {
-            // As in Redis, a second delivery does not bring the next snapshot nearer.
-            stream.changed_quietly(has_news.into());
-        }
+            served += 1;
+            write_key(turn.reply, args.get(index));
+            match history {
+                Some(after) => repeat(turn, after, reading.count),
+                None => deliver(turn, reading.count, reading.no_ack),
+            }
+        })?;
     }
     reading.finish(cx, args, start, served);
     Ok(())
 }
 
-/// One consumer's read of one stream.
-struct Turn<'a> {
-    group: &'a mut Group,
-    log: &'a Log,
-    owner: ConsumerId,
-    now: UnixMillis,
-    feed: GroupFeed<'a>,
-    reply: &'a mut Writer,
+/// Replies with the records that are new to the group, of which there must be one.
+#[inline]
+fn deliver(turn: &mut Turn<'_>, count: usize, no_ack: bool) {
+    let delivery = Delivery { owner: turn.owner, time: turn.now, count: 1 };
+    let records = turn.log.records.after(turn.group.progress.last_id).take(count);
+    let (is_logged, mut logged) = (turn.feed.feed.is_active(), Vec::new());
+    write_array(turn.reply, records, |reply, record| {
+        write_record(reply, record);
+        turn.log.advance(&mut turn.group.progress, record.id);
+        if !no_ack {
+            turn.group.deliver(record.id, delivery);
+            logged.extend(is_logged.then_some(record.id));
+        }
+    });
+    if !no_ack {
+        turn.group[turn.owner].active = Some(turn.now);
+    }
+    turn.feed.deliveries(&logged, delivery);
+    turn.feed.progress(turn.group.progress);
+    turn.changed_by(1);
 }
 
-impl Turn<'_> {
-    #[inline]
-    fn deliver(&mut self, count: usize, no_ack: bool) {
-        let Self { group, log, owner, now, feed, reply } = self;
-        let delivery = Delivery { owner: *owner, time: *now, count: 1 };
-        let mut logged = Vec::new();
-        write_array(
-            reply,
-            log.records.after(group.progress.last_id).take(count),
-            |reply, record| {
-                write_record(reply, record);
-                log.advance(&mut group.progress, record.id);
-                if !no_ack {
-                    group.deliver(record.id, delivery);
-                    logged.extend(feed.feed.is_active().then_some(record.id));
-                }
-            },
-        );
-        if !no_ack {
-            group[*owner].active = Some(*now);
-        }
-        feed.deliveries(&logged, delivery);
-        feed.progress(group.progress);
-    }
-
-    /// Returns whether any of the pending records still exists.
-    fn repeat(&mut self, after: Id, count: usize) -> bool {
-        let pending = self.group[self.owner].pending().from(after).map(|(id, ())| id);
-        let ids: Vec<Id> = pending.filter(|&id| id != after).take(count).collect();
-        self.reply.array(ids.len());
-        let mut any_exists = false;
-        for id in ids {
-            let Some(record) = self.log.records.get(id) else {
-                self.reply.array(2);
-                self.reply.bulk(id.text());
-                self.reply.nil_array();
-                continue;
-            };
-            write_record(self.reply, record);
-            let delivery = self.group.pending()[id].repeated(self.owner, self.now);
-            self.group.deliver(id, delivery);
-            self.feed.deliveries(&[id], delivery);
-            any_exists = true;
-        }
-        any_exists
+/// Replies again with the records that are pending for the consumer.
+fn repeat(turn: &mut Turn<'_>, after: Id, count: usize) {
+    let pending = turn.group[turn.owner].pending().from(after).map(|(id, ())| id);
+    let ids: Vec<Id> = pending.filter(|&id| id != after).take(count).collect();
+    turn.reply.array(ids.len());
+    for id in ids {
+        let Some(record) = turn.log.records.get(id) else {
+            turn.reply.array(2);
+            turn.reply.bulk(id.text());
+            turn.reply.nil_array();
+            continue;
+        };
+        write_record(turn.reply, record);
+        let delivery = turn.group.pending()[id].repeated(turn.owner, turn.now);
+        turn.group.deliver(id, delivery);
+        turn.feed.deliveries(&[id], delivery);
+        // As in Redis, a second delivery does not bring the next snapshot nearer.
+        turn.changed_by(0);
     }
 }

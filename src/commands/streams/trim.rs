@@ -3,7 +3,7 @@
 use super::{ids, logged};
 use crate::commands::prelude::*;
 use crate::config::Config;
-use crate::engine::{Options, Origin};
+use crate::engine::Options;
 use crate::keyspace::Guard;
 use crate::text::parse_int;
 use crate::types::Stream;
@@ -50,7 +50,7 @@ pub struct TrimOptions {
 impl TrimOptions {
     #[inline]
     pub fn new(cx: &Call<'_>) -> Self {
-        Self { is_replay: cx.client.origin != Origin::Network, ..Self::default() }
+        Self { is_replay: cx.is_replay(), ..Self::default() }
     }
 
     /// Takes the option that starts with `word`. Returns whether it is one of these.
