@@ -33,7 +33,7 @@ impl<'a> Fields<'a> {
         Self { args, start, count: (args.len() - start) / step, step }
     }
 
-    /// Opens the hash for a command that only reads. Due fields may stay, so use [`Hash::get_live`].
+    /// Opens the hash only to read it. Due fields may stay, so use [`Hash::get_live`].
     #[inline]
     pub fn read(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
         let now = db.now();
@@ -72,8 +72,13 @@ impl<'a> Fields<'a> {
         });
     }
 
-    pub fn names(self) -> impl Iterator<Item = &'a [u8]> + Clone {
-        (0..self.count).map(move |field| self.args.get(self.start + field * self.step))
+    /// Where each field's name is among the arguments.
+    pub fn indexes(self) -> impl ExactSizeIterator<Item = usize> + Clone {
+        (0..self.count).map(move |field| self.start + field * self.step)
+    }
+
+    pub fn names(self) -> impl ExactSizeIterator<Item = &'a [u8]> + Clone {
+        self.indexes().map(move |index| self.args.get(index))
     }
 
     /// Calls `visit` with each field's name and the index of its argument.
@@ -83,9 +88,8 @@ impl<'a> Fields<'a> {
             // The network core has hashed a lone field, and the worker has prefetched it.
             return visit(hash, self.args.key(self.start), self.start);
         }
-        let indexes = (0..self.count).map(|field| self.start + field * self.step);
         let mut names = Lookahead::new(self.names());
-        for index in indexes {
+        for index in self.indexes() {
             if let Some(name) = names.next(|name, step| hash.prefetch(name, step)) {
                 visit(hash, name, index);
             }

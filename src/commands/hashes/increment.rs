@@ -28,7 +28,7 @@ fn update<T: AsRef<[u8]>>(
     hash.insert(name, Blob::Borrowed(sum.as_ref()), deadline, Limits::of(&cx.server.config));
     hash.changed(event);
     if event == Event::HincrByFloat && cx.server.feed.is_active() {
-        log_values(&mut cx.server.feed, Fields::one(args), &hash);
+        log_values(&mut cx.server.feed, Fields::one(args), &hash, |_| Blob::Borrowed(sum.as_ref()));
     }
     Ok(sum)
 }

@@ -4,20 +4,32 @@
 use super::access::Fields;
 use crate::engine::Feed;
 use crate::sys::clock::UnixMillis;
+use crate::text::Blob;
 use crate::types::{Hash, Key};
 
-/// Logs the named fields as they now are in `hash`, with their values and deadlines.
-pub fn log_values(feed: &mut Feed, fields: Fields<'_>, hash: &Hash) {
+/// Logs that the named fields of `hash` were set, each to the `value` for the index of its name.
+/// HSET clears their deadlines, so those follow.
+pub fn log_values<'a>(
+    feed: &mut Feed,
+    fields: Fields<'a>,
+    hash: &Hash,
+    value: impl Fn(usize) -> Blob<'a>,
+) {
     let key = fields.args.get(1);
-    for name in fields.names() {
-        let Some(field) = hash.get(Key::new(name)) else {
-            feed.instead(&[b"HDEL", key, name]);
-            continue;
-        };
-        feed.instead(&[b"HSET", key, name, &field.value]);
-        if field.deadline.is_some() {
-            log_deadline(feed, key, field.deadline, [name].into_iter());
+    feed.instead_with(|out| {
+        out.array(2 + 2 * fields.count);
+        out.bulk("HSET");
+        out.bulk(key);
+        for index in fields.indexes() {
+            out.bulk(fields.args.get(index));
+            out.blob(value(index));
         }
+    });
+    let with_deadline = |name| Some((hash.get(Key::new(name))?.deadline?, name));
+    let mut timed: Vec<_> = fields.names().filter_map(with_deadline).collect();
+    timed.sort_by_key(|&(deadline, _)| deadline);
+    for alike in timed.chunk_by(|left, right| left.0 == right.0) {
+        log_deadline(feed, key, Some(alike[0].0), alike.iter().map(|&(_, name)| name));
     }
 }
 

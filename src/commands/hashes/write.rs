@@ -124,11 +124,14 @@ const HSETEX: Command = Command::new("hsetex", -6, hsetex)
 fn hsetex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let set = Set::with_options(cx, args)?;
     let pairs = set.pairs;
+    let deletes = matches!(set.expiry, Expiry::At(deadline) if deadline <= cx.db.now());
     let stored = set.apply(cx)?;
     if stored.is_some() && cx.server.feed.is_active() {
+        let feed = &mut cx.server.feed;
         match cx.db.current().get(args.key(1)).and_then(Entry::view) {
-            Some(hash) => log_values(&mut cx.server.feed, pairs, hash),
-            None => cx.server.feed.instead(&[b"DEL", args.get(1)]),
+            Some(hash) if deletes => log_deleted(feed, pairs, hash),
+            Some(hash) => log_values(feed, pairs, hash, |name| args.blob(name + 1)),
+            None => feed.instead(&[b"DEL", args.get(1)]),
         }
     }
     cx.reply.integer(stored.is_some().into());
