@@ -10,6 +10,7 @@ mod help;
 mod hyperloglog;
 mod keys;
 mod lists;
+mod logged;
 mod pop;
 mod pubsub;
 mod replication;

@@ -18,6 +18,7 @@ mod hashes;
 mod hyperloglog;
 mod keys;
 mod lists;
+mod logged;
 mod memory;
 mod migrate;
 mod monitoring;

@@ -1,9 +1,9 @@
 //! Reading and removing random members.
 
 use super::reply_with_members;
+use crate::commands::logged::log_elements;
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Element, Sample};
-use crate::resp::Writer;
 use crate::types::table::Item;
 use crate::types::{Set, SetMember};
 
@@ -67,23 +67,15 @@ fn spop(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         None => {}
     }
     let count = count.unwrap_or(1);
-    let mut pop_all = |mut log: Option<&mut Writer>| {
-        for _ in 0..count {
+    if cx.server.feed.is_active() {
+        log_elements(&mut cx.server.feed, ("SREM", args.get(1)), count, 1, |out| {
             set.pop(&mut cx.server.rng, |member| {
                 cx.reply.bulk(member);
-                log.iter_mut().for_each(|out| out.bulk(member));
+                out.bulk(member);
             });
-        }
-    };
-    if cx.server.feed.is_active() {
-        cx.server.feed.instead_with(|out| {
-            out.array(2 + count);
-            out.bulk("SREM");
-            out.bulk(args.get(1));
-            pop_all(Some(out));
         });
     } else {
-        pop_all(None);
+        (0..count).for_each(|_| set.pop(&mut cx.server.rng, |member| cx.reply.bulk(member)));
     }
     if count > 0 {
         set.changed_by(Event::Spop, count);

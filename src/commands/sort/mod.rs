@@ -12,6 +12,7 @@ use pattern::{Pattern, look_up};
 use query::{Query, find_destination};
 use texts::Texts;
 
+use super::logged::log_elements;
 use super::prelude::*;
 use super::sampling::BULK_FRAMING;
 use crate::engine::Feed;
@@ -40,7 +41,7 @@ const SORT: Command =
         .keys_for(Access::Overwrite, Keys::Found(find_destination))
         .usage(
             "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC | DESC] [ALPHA] \
-         [STORE destination]",
+             [STORE destination]",
         )
         .summary("Sorts the elements of a list, set or sorted set, and returns or stores them.");
 
@@ -88,14 +89,10 @@ fn sort(cx: &mut Call<'_>, args: Args<'_>, mut query: Query<'_>) -> Result<()> {
 /// servers break ties in their own way.
 fn log_result(feed: &mut Feed, key: &[u8], list: &List) {
     feed.instead(&[b"DEL", key]);
-    if !list.is_spent() {
-        feed.instead_with(|out| {
-            out.array(2 + list.len());
-            out.bulk("RPUSH");
-            out.bulk(key);
-            list.range(0..list.len()).for_each(|element| out.blob(element));
-        });
-    }
+    let mut elements = list.range(0..list.len());
+    log_elements(feed, ("RPUSH", key), list.len(), 1, |out| {
+        out.blob(elements.next().expect("as many as its length"));
+    });
 }
 
 /// Shows `copy` all elements if they are to be sorted, and otherwise only those that the query
@@ -139,8 +136,8 @@ fn output(
     let mut room = limit.checked_sub(framing).ok_or(Error::REPLY_TOO_BIG)?;
     let requests = rows.iter().flat_map(|&element| gets.iter().map(move |get| (get, element)));
     look_up(db, requests, |value| {
-        room =
-            room.checked_sub(value.map_or(0, |value| value.len())).ok_or(Error::REPLY_TOO_BIG)?;
+        let len = value.map_or(0, |value| value.len());
+        room = room.checked_sub(len).ok_or(Error::REPLY_TOO_BIG)?;
         emit(value);
         Ok(())
     })

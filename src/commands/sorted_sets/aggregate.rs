@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use super::Layout;
 use super::input::{Input, Merge, intersect, subtract, unite};
+use crate::commands::logged::log_elements;
 use crate::commands::prelude::*;
 use crate::engine::Feed;
 use crate::keyspace::Keyspace;
@@ -111,17 +112,12 @@ fn store(cx: &mut Call<'_>, args: Args<'_>, operation: Operation) -> Result<()> 
 /// Records a stored result in place of a command that Redis or Valkey could not repeat.
 pub fn log_result(feed: &mut Feed, key: &[u8], members: &[Scored<'_>]) {
     feed.instead(&[b"DEL", key]);
-    if !members.is_empty() {
-        feed.instead_with(|out| {
-            out.array(2 + 2 * members.len());
-            out.bulk("ZADD");
-            out.bulk(key);
-            for member in members {
-                out.double(member.score);
-                out.bulk(member.name);
-            }
-        });
-    }
+    let mut members = members.iter();
+    log_elements(feed, ("ZADD", key), members.len(), 2, |out| {
+        let member = members.next().expect("as many as were counted");
+        out.double(member.score);
+        out.bulk(member.name);
+    });
 }
 
 const ZINTERCARD: Command = Command::new("zintercard", -3, zintercard)
