@@ -13,6 +13,7 @@ mod lists;
 mod logged;
 mod pop;
 mod pubsub;
+mod repeats;
 mod replication;
 mod sampling;
 mod scan;

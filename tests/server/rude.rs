@@ -89,6 +89,44 @@ fn naming_a_big_entry_again_and_again_stops_at_half_a_gigabyte() {
     assert!(client.run("xpending s g - + 1").ends_with(", 129]]"));
 }
 
+#[test]
+fn repeating_an_argument_cannot_make_an_enormous_reply() {
+    const TIMES: usize = 140_000;
+    let server = Server::start(&[]);
+    let (mut client, value) = (server.connect(), "x".repeat(4000));
+    client.check(&[
+        (&format!("set k {value}"), "OK"),
+        (&format!("hset h f {value}"), "1"),
+        (&format!("client setname {value}"), "OK"),
+    ]);
+    let id = client.run("client id");
+    let before = memory(&server, "VmHWM");
+    for (command, name) in [
+        ("mget", "k"),
+        ("hmget h", "f"),
+        (&format!("hgetex h ex 100 fields {TIMES}"), "f"),
+        ("client list id", &id),
+    ] {
+        let reply = client.run(&format!("{command}{}", format!(" {name}").repeat(TIMES)));
+        assert!(reply == TOO_BIG, "{command}");
+    }
+    assert!(client.run(&format!("command info{}", " client".repeat(2 * TIMES))) == TOO_BIG);
+    assert!(memory(&server, "VmHWM") < before + 128 * MB);
+    client.check(&[("httl h fields 1 f", "[-1]")]);
+}
+
+#[test]
+fn distinct_values_are_served_past_half_a_gigabyte() {
+    const KEYS: usize = 135_000;
+    let server = Server::start(&[]);
+    let mut client = server.connect();
+    let fill = format!("for key = 1, {KEYS} do redis.call('setrange', key, 3999, 'x') end");
+    client.check(&[(&format!("eval \"{fill}\" 0"), "nil")]);
+    let keys: String = (1..=KEYS).map(|key| format!(" {key}")).collect();
+    client.send(&format!("mget{keys} 1"));
+    client.expect_bytes(format!("*{}\r\n", KEYS + 1).as_bytes());
+}
+
 /// Its reply is two megabytes, all of them copied.
 const COSTLY: &str = "srandmember s -1000\r\n";
 

@@ -1,6 +1,7 @@
 //! CLIENT, and those of its subcommands that concern a single connection.
 
-use super::client_list::{INFO, KILL, LIST};
+use super::client_kill::KILL;
+use super::client_list::{INFO, LIST};
 use super::pause::{PAUSE, UNPAUSE};
 use super::tracking::{CACHING, GETREDIR, TRACKING, TRACKINGINFO};
 use crate::commands::help::{HELP, bad_subcommand};

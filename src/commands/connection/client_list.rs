@@ -1,21 +1,18 @@
-//! CLIENT INFO, LIST and KILL: describing connections, and picking them by their properties.
+//! CLIENT INFO and LIST: describing connections.
 
 use std::fmt::{Display, Write};
 
 use super::client::ANY_TIME;
 use super::tracking::redirect_id;
 use crate::commands::prelude::*;
+use crate::commands::repeats::{self, ANY_SIZE};
 use crate::engine::{Client, Origin, Topic, TrackingMode};
 use crate::resp::Writer;
 
-const BAD_LIST_ID: Error = Error::fixed("ERR Invalid client ID");
-const BAD_KILL_ID: Error = Error::fixed("ERR client-id should be greater than 0");
-const AGE_NOT_INTEGER: Error = Error::fixed("ERR maxage is not an integer or out of range");
-const AGE_NOT_POSITIVE: Error = Error::fixed("ERR maxage should be greater than 0");
-const NO_SUCH_CLIENT: Error = Error::fixed("ERR No such client");
+const BAD_ID: Error = Error::fixed("ERR Invalid client ID");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+pub enum Class {
     Normal,
     Subscriber,
     Primary,
@@ -23,7 +20,7 @@ enum Class {
 }
 
 impl Class {
-    fn parse(args: Args<'_>, index: usize) -> Result<Self> {
+    pub fn parse(args: Args<'_>, index: usize) -> Result<Self> {
         match &*args.word(index) {
             b"normal" => Ok(Self::Normal),
             b"pubsub" => Ok(Self::Subscriber),
@@ -33,7 +30,7 @@ impl Class {
         }
     }
 
-    fn of(client: &Client) -> Self {
+    pub fn of(client: &Client) -> Self {
         match client.subscriptions.is_empty() {
             _ if client.origin == Origin::Replay => Self::Primary,
             _ if client.is_replica => Self::Replica,
@@ -56,7 +53,7 @@ fn find<'a>(cx: &'a Call<'_>, id: u64) -> Option<Connection<'a>> {
 }
 
 /// Every connection, oldest first, and then the one to the primary.
-fn all<'a>(cx: &'a Call<'_>) -> impl Iterator<Item = Connection<'a>> {
+pub fn all<'a>(cx: &'a Call<'_>) -> impl Iterator<Item = Connection<'a>> {
     let primary = cx.server.replication.upstream.as_ref().and_then(|link| link.replayer.as_ref());
     let clients = cx.server.clients.ids_from(0).filter_map(|(id, _)| find(cx, id));
     clients.chain(primary.map(|primary| (&primary.client, &primary.reply)))
@@ -143,7 +140,10 @@ fn info(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
 
 pub const LIST: Command = Command::new("list", -2, list)
     .flags(ANY_TIME | ADMIN)
-    .usage("[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ID client-id [client-id ...]]")
+    .usage(
+        "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] \
+         [ID client-id [client-id ...]]",
+    )
     .summary("Describes connections, one on each line.");
 
 fn list(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
@@ -156,11 +156,7 @@ fn list(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         (Some(b"user"), 4) => {
             all(cx).filter(|(client, _)| *client.user.name == *args.get(3)).collect()
         }
-        (Some(b"id"), 4..) => {
-            let ids = (3..args.len()).map(|index| args.int_in(index, .., BAD_LIST_ID));
-            let ids = ids.collect::<Result<Vec<_>>>()?;
-            ids.into_iter().filter_map(|id| find(cx, id.try_into().ok()?)).collect()
-        }
+        (Some(b"id"), 4..) => named(cx, args)?,
         _ => return Err(Error::SYNTAX),
     };
     let lines: String = chosen.into_iter().map(|connection| describe(cx, connection)).collect();
@@ -168,86 +164,13 @@ fn list(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     Ok(())
 }
 
-/// What a connection must be for CLIENT KILL to close it.
-#[derive(Default)]
-struct Filter<'a> {
-    id: Option<u64>,
-    remote: Option<&'a [u8]>,
-    local: Option<&'a [u8]>,
-    class: Option<Class>,
-    user: Option<&'a [u8]>,
-    least_age_seconds: u64,
-    spare_caller: bool,
-}
-
-impl<'a> Filter<'a> {
-    fn parse(cx: &Call<'_>, args: Args<'a>) -> Result<Self> {
-        let mut filter = Self { spare_caller: true, ..Self::default() };
-        let mut options = args.options(2);
-        while let Some(option) = options.word() {
-            let index = options.index()?;
-            let value = args.get(index);
-            match (&*option, &*args.word(index)) {
-                (b"id", _) => filter.id = Some(args.int_in(index, 1.., BAD_KILL_ID)? as u64),
-                (b"addr", _) => filter.remote = Some(value),
-                (b"laddr", _) => filter.local = Some(value),
-                (b"type", _) => filter.class = Some(Class::parse(args, index)?),
-                (b"user", _) if cx.server.acl.user(value).is_some() => filter.user = Some(value),
-                (b"user", _) => return Err(Error::quoting("ERR No such user '", value, "'")),
-                (b"skipme", b"yes") => filter.spare_caller = true,
-                (b"skipme", b"no") => filter.spare_caller = false,
-                (b"maxage", _) => match args.int_in(index, .., AGE_NOT_INTEGER)? {
-                    seconds @ 1.. => filter.least_age_seconds = seconds as u64,
-                    _ => return Err(AGE_NOT_POSITIVE),
-                },
-                _ => return Err(Error::SYNTAX),
-            }
-        }
-        Ok(filter)
-    }
-
-    fn matches(&self, cx: &Call<'_>, client: &Client) -> bool {
-        self.id.is_none_or(|id| id == client.id)
-            && self.class.is_none_or(|class| class == Class::of(client))
-            && self.user.is_none_or(|user| user == &*client.user.name)
-            && self
-                .remote
-                .is_none_or(|remote| remote == cx.server.addresses_of(client).0.as_bytes())
-            && self.local.is_none_or(|local| local == cx.server.addresses_of(client).1.as_bytes())
-            && cx.db.now().since(client.created).as_secs() >= self.least_age_seconds
-            && !(self.spare_caller && client.id == cx.client.id)
-    }
-}
-
-pub const KILL: Command = Command::new("kill", -3, kill)
-    .flags(ANY_TIME | ADMIN)
-    .usage(
-        "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] \
-         [ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
-    )
-    .summary("Closes the connections that match every filter.");
-
-fn kill(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    if args.len() > 3 {
-        let closed = close_matching(cx, &Filter::parse(cx, args)?);
-        cx.reply.count(closed);
-    } else if close_matching(cx, &Filter { remote: Some(args.get(2)), ..Filter::default() }) > 0 {
-        cx.reply.ok();
-    } else {
-        return Err(NO_SUCH_CLIENT);
-    }
-    Ok(())
-}
-
-fn close_matching(cx: &mut Call<'_>, filter: &Filter<'_>) -> usize {
-    let matching = all(cx).filter(|(client, _)| filter.matches(cx, client));
-    let doomed: Vec<_> = matching.map(|(client, _)| client.conn).collect();
-    for &conn in &doomed {
-        if conn == cx.client.conn {
-            cx.client.quitting = true;
-        } else {
-            cx.server.kill(conn);
-        }
-    }
-    doomed.len()
+/// The connections whose IDs follow `CLIENT LIST ID`, each as often as it is named.
+fn named<'a>(cx: &'a Call<'_>, args: Args<'_>) -> Result<Vec<Connection<'a>>> {
+    let ids = (3..args.len()).map(|index| args.int_in(index, .., BAD_ID));
+    let ids = ids.collect::<Result<Vec<_>>>()?;
+    let with_id = |id: i64| find(cx, id.try_into().ok()?);
+    repeats::check(cx, ids.iter().copied(), ANY_SIZE, |id| {
+        with_id(id).map_or(0, |connection| describe(cx, connection).len())
+    })?;
+    Ok(ids.into_iter().filter_map(with_id).collect())
 }

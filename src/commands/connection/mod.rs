@@ -1,6 +1,7 @@
 //! Commands about connections: greeting, authentication and the CLIENT subcommands.
 
 mod client;
+mod client_kill;
 mod client_list;
 mod handshake;
 mod pause;

@@ -3,7 +3,7 @@
 use super::access::{Fields, HashGuard, wrong_type_or};
 use super::logged::{log_deadline, log_deleted};
 use super::options::{Block, Expiry, deadline, only_fields};
-use super::read::reply_with_values;
+use super::read::{check_repeats, reply_with_values};
 use crate::commands::deadline::{DeadlineCondition, TimeForm};
 use crate::commands::prelude::*;
 use crate::engine::{Feed, Handler};
@@ -229,6 +229,7 @@ fn hgetex(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         Expiry::Keyword => Some(Change::Persist),
         Expiry::At(deadline) => Some(Change::expiring(deadline, cx.db.now())),
     };
+    check_repeats(cx, fields)?;
     let mut hash = fields.write(cx.db)?;
     let changed = reply_with_values(cx.reply, fields, hash.as_mut(), |hash, name| {
         change.is_some_and(|change| change.apply(hash, name) >= CHANGED)

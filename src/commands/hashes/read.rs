@@ -2,9 +2,10 @@
 
 use super::access::{Fields, HashGuard};
 use crate::commands::prelude::*;
+use crate::commands::repeats;
 use crate::resp::Writer;
 use crate::text::Blob;
-use crate::types::{Hash, Key};
+use crate::types::{Entry, Hash, Key};
 
 pub const COMMANDS: &[Command] = &[HGET, HEXISTS, HSTRLEN, HMGET];
 
@@ -59,8 +60,21 @@ const HMGET: Command = Command::new("hmget", -3, hmget)
 
 fn hmget(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let fields = Fields::from(args, 2, 1);
+    check_repeats(cx, fields)?;
     reply_with_values(cx.reply, fields, fields.read(cx.db)?.as_mut(), |_, _| false);
     Ok(())
+}
+
+/// Fails if the reply would have too many copies of the same values.
+#[inline]
+pub fn check_repeats(cx: &Call<'_>, fields: Fields<'_>) -> Result<()> {
+    // A packed hash shares no value, and holds up to 64 KB.
+    let largest = cx.server.config.hash_max_listpack_value.clamp(Blob::LONG, 64 << 10);
+    repeats::check(cx, fields.names(), largest, |name| {
+        let hash = cx.db.current().get(fields.args.key(1)).and_then(Entry::view::<Hash>);
+        let field = hash.and_then(|hash| hash.get(Key::new(name)));
+        field.map_or(0, |field| repeats::copied_len(field.value))
+    })
 }
 
 /// Replies with each field's value, and then lets `change` have the field. Returns how many it

@@ -3,7 +3,9 @@
 use super::expiry::{Expiry, ExpiryOptions};
 use crate::commands::deadline::{expire_at, persist};
 use crate::commands::prelude::*;
-use crate::types::{Lookahead, Str};
+use crate::commands::repeats;
+use crate::text::Blob;
+use crate::types::{Entry, Key, Lookahead, Str};
 
 pub const COMMANDS: &[Command] = &[GET, MGET, GETDEL, GETEX, STRLEN];
 
@@ -26,6 +28,10 @@ const MGET: Command = Command::new("mget", -2, mget)
     .summary("Returns several strings, with nil for each key that holds none.");
 
 fn mget(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    repeats::check(cx, args.tail(1), Blob::LONG, |name| {
+        let string = cx.db.current().get(Key::new(name)).and_then(Entry::view::<Str>);
+        string.map_or(0, |string| repeats::copied_len(string.blob()))
+    })?;
     cx.reply.array(args.len() - 1);
     let mut keys = Lookahead::new(args.tail(1));
     while let Some(key) = keys.next(|hash, step| cx.db.prefetch(hash, step)) {

@@ -6,8 +6,9 @@ mod usage;
 
 use crate::commands::help::HELP;
 use crate::commands::prelude::*;
+use crate::commands::repeats::{self, ANY_SIZE};
 use crate::engine::{Registered, Registry};
-use crate::resp::Aggregate;
+use crate::resp::{Aggregate, Writer};
 use crate::text::Glob;
 
 pub const COMMANDS: &[Command] = &[COMMAND];
@@ -46,11 +47,18 @@ const INFO: Command = introspection(Command::new("info", -2, info))
     .summary("Returns commands' arity, flags and key positions.");
 
 fn info(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
-    let commands = named(cx.server.commands, args);
+    let registry = cx.server.commands;
+    let commands = named(registry, args);
+    let known: Vec<_> = commands.iter().flatten().map(|command| command.id.index()).collect();
+    repeats::check(cx, known.into_iter(), ANY_SIZE, |index| {
+        let mut entry = Writer::default();
+        spec::write(&mut entry, registry, &registry.all()[index]);
+        entry.rope.len()
+    })?;
     cx.reply.array(commands.len());
     for command in commands {
         match command {
-            Some(command) => spec::write(cx.reply, cx.server.commands, command),
+            Some(command) => spec::write(cx.reply, registry, command),
             None => cx.reply.nil(),
         }
     }
