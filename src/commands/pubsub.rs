@@ -159,13 +159,14 @@ fn channels(cx: &mut Call<'_>, args: Args<'_>, topic: Topic) -> Result<()> {
     if args.len() > 3 {
         return Err(bad_subcommand("PUBSUB", args));
     }
-    let (pattern, start) = (args.try_get(2).map(Glob::new), cx.reply.mark());
-    let names = cx
-        .server
-        .pubsub
-        .names(topic)
-        .filter(|name| pattern.is_none_or(|pattern| pattern.matches_channel(name)));
-    let count = names.inspect(|name| cx.reply.bulk(name)).count();
+    let pattern = args.try_get(2).map(Glob::new);
+    let (start, mut count) = (cx.reply.mark(), 0);
+    for name in cx.server.pubsub.names(topic) {
+        if pattern.is_none_or(|pattern| pattern.matches_channel(name)) {
+            cx.reply.bulk(name);
+            count += 1;
+        }
+    }
     cx.reply.enclose(start, Aggregate::Array, count);
     Ok(())
 }

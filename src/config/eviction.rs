@@ -109,10 +109,16 @@ pub(super) fn settings() -> Vec<Setting> {
             .help("Idle minutes that take one off a key's use counter. 0 for never."),
         Setting::new("active-expire-effort", |c| &mut c.active_expire_effort, integer(1, 10))
             .help("The length of a slice of active expiry, in steps of 100 microseconds."),
-        Setting::new("activedefrag", |c| &mut c.activedefrag, yes_no())
-            .help("Move data out of sparse pages, in short slices, so that those can be given back."),
-        Setting::new("active-defrag-ignore-bytes", |c| &mut c.active_defrag_ignore_bytes, memory(1))
-            .help("Least memory in holes that starts defragmentation."),
+        Setting::new("activedefrag", |c| &mut c.activedefrag, yes_no()).help(
+            "Move data out of sparse pages, in short slices, so that those can be \
+             given back.",
+        ),
+        Setting::new(
+            "active-defrag-ignore-bytes",
+            |c| &mut c.active_defrag_ignore_bytes,
+            memory(1),
+        )
+        .help("Least memory in holes that starts defragmentation."),
         Setting::new(
             "active-defrag-threshold-lower",
             |c| &mut c.active_defrag_threshold_lower,
@@ -120,7 +126,10 @@ pub(super) fn settings() -> Vec<Setting> {
         )
         .help("Least memory in holes that starts defragmentation, in percent of `used_memory`."),
         Setting::new("active-defrag-cycle-max", |c| &mut c.active_defrag_cycle_max, integer(1, 99))
-            .help("Most of the worker's time, in percent, for defragmentation while clients are active."),
+            .help(
+                "Most of the worker's time, in percent, for defragmentation while clients are \
+                 active.",
+            ),
         Setting::without_effect("active-defrag-cycle-min", 1, integer(1, 99))
             .help("Defragmentation always runs at `active-defrag-cycle-max`."),
         Setting::without_effect("active-defrag-threshold-upper", 100, integer(0, 1000))

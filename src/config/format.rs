@@ -164,6 +164,11 @@ pub(super) fn os_reason(error: &std::io::Error) -> String {
     text
 }
 
+/// The words of a value that has several.
+pub(super) fn words(text: &[u8]) -> Vec<&[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect()
+}
+
 pub(super) fn as_path(text: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(text))
 }

@@ -1,6 +1,6 @@
 //! Settings about what the server measures and shows.
 
-use super::format::{Format, integer, yes_no};
+use super::format::{Format, integer, words, yes_no};
 use super::setting::Setting;
 use crate::text::parse_float;
 
@@ -38,11 +38,11 @@ fn percentiles() -> Format<Vec<f64>> {
     Format::new(
         "PERCENT...",
         move |text, _| {
-            let words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-            if words.clone().count() > MOST_PERCENTILES {
+            let words = words(text);
+            if words.len() > MOST_PERCENTILES {
                 return Err(format!("at most {MOST_PERCENTILES} percentiles can be shown"));
             }
-            Ok(words.map(parse_one).collect::<Result<_, _>>()?)
+            Ok(words.into_iter().map(parse_one).collect::<Result<_, _>>()?)
         },
         |all: &Vec<f64>| all.iter().map(f64::to_string).collect::<Vec<_>>().join(" "),
     )

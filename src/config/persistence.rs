@@ -1,6 +1,8 @@
 //! The settings of snapshots and the append-only file.
 
-use super::format::{Format, INT_MAX, Parsed, integer, memory, one_of, read_integer, yes_no};
+use super::format::{
+    Format, INT_MAX, Parsed, integer, memory, one_of, read_integer, words, yes_no,
+};
 use super::setting::Setting;
 
 /// Save once this long has passed and this much has changed.
@@ -28,13 +30,12 @@ pub enum AppendFsync {
 
 fn save_points() -> Format<Vec<SavePoint>> {
     let parse = |text: &[u8], _: &Vec<SavePoint>| -> Parsed<_> {
-        let words: Vec<_> =
-            text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
         let point = |pair: &[&[u8]]| {
             let seconds = read_integer(pair[0], 1, i64::MAX).ok()?;
             Some(SavePoint { seconds, changes: read_integer(pair.get(1)?, 0, i64::MAX).ok()? })
         };
-        words.chunks(2).map(point).collect::<Option<_>>().ok_or("Invalid save parameters".into())
+        let points: Option<_> = words(text).chunks(2).map(point).collect();
+        points.ok_or("Invalid save parameters".into())
     };
     Format::new("SECONDS CHANGES ...", parse, |points| {
         let pairs: Vec<_> =

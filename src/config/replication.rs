@@ -5,7 +5,7 @@ use std::fmt;
 use smart_default::SmartDefault;
 
 use super::format::{
-    Format, INT_MAX, Parsed, integer, memory, one_of, read_integer, verbatim, yes_no,
+    Format, INT_MAX, Parsed, integer, memory, one_of, read_integer, verbatim, words, yes_no,
 };
 use super::setting::Setting;
 use super::{Config, MIB, OutputLimit};
@@ -89,13 +89,10 @@ impl fmt::Display for Address {
 }
 
 fn primary() -> Format<Option<Address>> {
-    let parse = |text: &[u8], _: &Option<Address>| {
-        let words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-        match words.collect::<Vec<_>>()[..] {
-            [] => Ok(None),
-            [host, port] => Address::parse(host, port),
-            _ => Err("wrong number of arguments".into()),
-        }
+    let parse = |text: &[u8], _: &Option<Address>| match words(text)[..] {
+        [] => Ok(None),
+        [host, port] => Address::parse(host, port),
+        _ => Err("wrong number of arguments".into()),
     };
     Format::new("HOST PORT", parse, |primary| {
         primary.as_ref().map_or(String::new(), |to| format!("{} {}", to.host, to.port))

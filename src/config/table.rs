@@ -11,7 +11,9 @@ use super::format::{
 };
 use super::setting::Setting;
 use super::values::{MAX_CPU, bind_addresses, cpu_list, io_backend, output_limits, permission};
-use super::{MIB, compatibility, eviction, persistence, process};
+use super::{
+    MIB, compatibility, eviction, monitoring, persistence, process, replication, tls, users,
+};
 
 /// Headings, and the settings under each.
 pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(|| {
@@ -19,16 +21,16 @@ pub(super) static GROUPS: LazyLock<Vec<(&str, Vec<Setting>)>> = LazyLock::new(||
         ("Listening", listening()),
         ("Threads", threads()),
         ("Access", access()),
-        ("Users", super::users::settings()),
-        ("TLS", super::tls::settings()),
+        ("Users", users::settings()),
+        ("TLS", tls::settings()),
         ("Clients", clients()),
         ("General", general()),
         ("Scripts", scripts()),
         ("Process and log", process::settings()),
-        ("Monitoring", super::monitoring::settings()),
+        ("Monitoring", monitoring::settings()),
         ("Small collections", small_collections()),
         ("Persistence", persistence::settings()),
-        ("Replication", super::replication::settings()),
+        ("Replication", replication::settings()),
         ("Memory", eviction::settings()),
         ("Not supported", compatibility::fixed()),
         ("Accepted for compatibility", compatibility::ignored()),
@@ -56,7 +58,7 @@ fn listening() -> Vec<Setting> {
             .help("TCP port. 0 turns TCP off."),
         Setting::new("bind", |c| &mut c.bind, bind_addresses()).immutable().many_words().help(
             "Addresses to listen on: IP addresses, `localhost`, `*` (all IPv4) or `::*` \
-                   (all IPv6). One that starts with `-` is skipped if the machine lacks it.",
+             (all IPv6). One that starts with `-` is skipped if the machine lacks it.",
         ),
         Setting::new("unixsocket", |c| &mut c.unixsocket, optional_path())
             .immutable()
@@ -77,11 +79,11 @@ fn threads() -> Vec<Setting> {
             .help("How sockets are driven. `auto` falls back from io_uring to epoll."),
         Setting::new("net-cores", |c| &mut c.net_cores, auto_or(128)).immutable().help(
             "Network threads, up to 128. With 0 the worker does its own I/O, which is \
-                   what `auto` picks on one or two CPUs.",
+             what `auto` picks on one or two CPUs.",
         ),
         Setting::new("worker-cpu", |c| &mut c.worker_cpu, auto_or(MAX_CPU)).immutable().help(
             "CPU for the worker thread. `auto` pins it only when the process is \
-                   confined to some of the machine's CPUs.",
+             confined to some of the machine's CPUs.",
         ),
         Setting::new("net-cpus", |c| &mut c.net_cpus, cpu_list())
             .immutable()
@@ -122,8 +124,15 @@ fn clients() -> Vec<Setting> {
             .help("Seconds after which an idle client is dropped. 0 for never."),
         Setting::new("tcp-keepalive", |c| &mut c.tcp_keepalive, integer(0, INT_MAX))
             .help("Seconds of silence before TCP keepalive probes start. 0 for none."),
-        Setting::new("tracking-table-max-keys", |c| &mut c.tracking_table_max_keys, integer(0, i64::MAX))
-            .help("Most keys remembered for CLIENT TRACKING. Past it, some are invalidated. 0 for no limit."),
+        Setting::new(
+            "tracking-table-max-keys",
+            |c| &mut c.tracking_table_max_keys,
+            integer(0, i64::MAX),
+        )
+        .help(
+            "Most keys remembered for CLIENT TRACKING. Past it, some are invalidated. 0 for no \
+             limit.",
+        ),
         Setting::new("proto-max-bulk-len", |c| &mut c.proto_max_bulk_len, memory(MIB))
             .help("Longest argument or string value. At least 1mb."),
         Setting::new(
@@ -140,7 +149,7 @@ fn clients() -> Vec<Setting> {
         .many_words()
         .help(
             "Drops a client of CLASS (`normal`, `replica` or `pubsub`) whose unread replies \
-                   reach HARD bytes, or stay above SOFT for SECONDS. 0 is no limit.",
+             reach HARD bytes, or stay above SOFT for SECONDS. 0 is no limit.",
         ),
     ]
 }
@@ -168,7 +177,7 @@ fn general() -> Vec<Setting> {
         Setting::new("notify-keyspace-events", |c| &mut c.notify_keyspace_events, event_classes())
             .help(
                 "Keyspace notifications to publish: channels `K` and `E`, events `g$lshzxetd` \
-                   (`A` for all of these), `m` and `n`.",
+                 (`A` for all of these), `m` and `n`.",
             ),
     ]
 }

@@ -1,6 +1,6 @@
 //! Strict integers: only the one spelling that printing the number gives back.
 //!
-//! That round trip is what lets a string value be stored as a number.
+//! That round trip is what lets a set keep its members as numbers.
 
 /// The digits of `i64::MIN`. So many digits cannot overflow a `u64`.
 const MAX_DIGITS: usize = 19;

@@ -84,12 +84,10 @@ fn restore(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     }
     let deadline = match number_in(args, 2, i64::MAX, BAD_TTL)? {
         0 => None,
-        ttl => Some(
-            options
-                .ttl_form
-                .deadline(ttl, cx.db.wall_clock())
-                .ok_or_else(|| invalid_expire_time(cx))?,
-        ),
+        ttl => {
+            let deadline = options.ttl_form.deadline(ttl, cx.db.wall_clock());
+            Some(deadline.ok_or_else(|| invalid_expire_time(cx))?)
+        }
     };
     let mut entry = rdb::restore(key.bytes, args.get(3), &cx.server.config).map_err(refusal)?;
 

@@ -35,7 +35,7 @@ const MIGRATE: Command =
         .secrets(is_credential)
         .usage(
             "host port key destination-db timeout [COPY] [REPLACE] \
-         [AUTH password | AUTH2 username password] [KEYS key [key ...]]",
+             [AUTH password | AUTH2 username password] [KEYS key [key ...]]",
         )
         .summary("Moves keys to another server. All clients wait until it has answered.");
 

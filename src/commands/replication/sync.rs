@@ -53,16 +53,16 @@ fn replconf(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         // These two are never answered.
         Some(b"ack") => {
             let offset = |index| parse_int(args.try_get(index)?)?.try_into().ok();
-            offset(2)
-                .into_iter()
-                .for_each(|applied| cx.acknowledge(applied, offset(4).unwrap_or(0)));
+            if let Some(applied) = offset(2) {
+                cx.acknowledge(applied, offset(4).unwrap_or(0));
+            }
         }
         Some(b"getack") => {}
         _ => {
             let mut introduction = cx.client.introduction.clone().unwrap_or_default();
-            (1..args.len())
-                .step_by(2)
-                .try_for_each(|index| introduce(&mut introduction, args, index))?;
+            for index in (1..args.len()).step_by(2) {
+                introduce(&mut introduction, args, index)?;
+            }
             cx.client.introduction = Some(introduction);
             cx.reply.ok();
         }
@@ -87,8 +87,8 @@ fn introduce(replica: &mut Introduction, args: Args<'_>, index: usize) -> Result
         }
         (b"rdb-only", _) => replica.snapshot_only = args.int_in(index + 1, 0..=1, NOT_A_FLAG)? == 1,
         (b"rdb-filter-only", parts @ (b"functions" | b"")) if parts.len() == value.len() => {
-            (replica.format.without_keys, replica.format.without_functions) =
-                (true, parts.is_empty());
+            replica.format.without_keys = true;
+            replica.format.without_functions = parts.is_empty();
             replica.snapshot_only = true;
         }
         (b"rdb-filter-only", _) => {

@@ -53,7 +53,9 @@ fn shutdown(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         return Err(run.refusal.clone());
     }
     if abort {
-        cx.server.abort_shutdown(cx.db).then_some(()).ok_or(NOT_SHUTTING_DOWN)?;
+        if !cx.server.abort_shutdown(cx.db) {
+            return Err(NOT_SHUTTING_DOWN);
+        }
         cx.reply.ok();
         return Ok(());
     }

@@ -60,13 +60,13 @@ impl Rules {
             first += 1;
         }
         let remaining = args.len() - first;
+        let conditions =
+            u8::from(self.only_new) + u8::from(self.only_greater) + u8::from(self.only_less);
         if remaining == 0 || !remaining.is_multiple_of(2) {
             Err(Error::SYNTAX)
         } else if self.only_new && self.only_existing {
             Err(NX_WITH_XX)
-        } else if u8::from(self.only_new) + u8::from(self.only_greater) + u8::from(self.only_less)
-            > 1
-        {
+        } else if conditions > 1 {
             Err(RIVAL_CONDITIONS)
         } else if self.increment && remaining > 2 {
             Err(SEVERAL_INCREMENTS)

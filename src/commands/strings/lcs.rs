@@ -64,7 +64,7 @@ fn lcs(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     let strings = cx.db.read_all::<Str>(args.tail(1).take(2)).map_err(|_| NOT_STRINGS)?;
     let [first, second] = [0, 1].map(|index| strings[index].map_or(&[][..], Str::bytes));
     let options = LcsOptions::parse(args)?;
-    // Redis's limit, of four bytes a cell. Our table is smaller, but the limit also bounds the time.
+    // Redis's limit, of four bytes a cell. This table is smaller, but the limit also bounds time.
     let cells = (first.len() + 1).saturating_mul(second.len() + 1);
     if cells > cx.server.config.proto_max_bulk_len / 4 {
         return Err(TOO_BIG);

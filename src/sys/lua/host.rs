@@ -57,13 +57,19 @@ fn with_frame<R>(work: impl FnOnce(&Frame<'_>) -> R) -> Option<R> {
 #[inline]
 fn with_host<R>(work: impl FnOnce(&mut dyn Host) -> R) -> Option<R> {
     /// Puts the host back even if an error in Lua unwinds through it.
-    struct Loan<'f, 'a>(&'f Frame<'a>, Option<&'a mut dyn Host>);
+    struct Loan<'f, 'a> {
+        frame: &'f Frame<'a>,
+        host: Option<&'a mut dyn Host>,
+    }
     impl Drop for Loan<'_, '_> {
         fn drop(&mut self) {
-            self.0.host.set(self.1.take());
+            self.frame.host.set(self.host.take());
         }
     }
-    with_frame(|frame| Loan(frame, frame.host.take()).1.as_mut().map(|host| work(*host))).flatten()
+    with_frame(|frame| {
+        let mut loan = Loan { frame, host: frame.host.take() };
+        loan.host.as_mut().map(|host| work(*host))
+    })?
 }
 
 impl Stack<'_> {

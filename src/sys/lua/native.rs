@@ -61,6 +61,9 @@ impl Native {
     }
 }
 
+/// # Safety
+///
+/// Lua must call it, as a closure that [`Native::close_over_top`] has made.
 unsafe extern "C-unwind" fn enter(state: *mut ffi::lua_State) -> c_int {
     // SAFETY: only `close_over_top` makes closures of this function, and without the debug library
     // nothing can change their upvalues.

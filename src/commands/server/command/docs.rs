@@ -76,7 +76,9 @@ fn write_arguments(reply: &mut Writer, arguments: &[Argument], key_specs: &mut K
                 let key_spec = key_specs.index_for(name);
                 fields.add("type").bulk(if key_spec.is_some() { "key" } else { "string" });
                 fields.add("display_text").bulk(name);
-                key_spec.inspect(|&index| fields.add("key_spec_index").count(index));
+                if let Some(index) = key_spec {
+                    fields.add("key_spec_index").count(index);
+                }
             }
             Shape::OneOf(_) => fields.add("type").bulk("oneof"),
             Shape::Block(_) => fields.add("type").bulk("block"),

@@ -75,8 +75,8 @@ const DOCTOR: Command = Command::new("doctor", 2, doctor)
     .summary("Sums up the pauses, with advice.");
 
 fn doctor(cx: &mut Call<'_>, _: Args<'_>) -> Result<()> {
-    cx.reply
-        .verbatim(prose::diagnosis(&cx.server.stalls, cx.server.config.latency_monitor_threshold));
+    let text = prose::diagnosis(&cx.server.stalls, cx.server.config.latency_monitor_threshold);
+    cx.reply.verbatim(text);
     Ok(())
 }
 
