@@ -13,6 +13,12 @@ use crate::text::Blob;
 /// For things whose size has no useful bound.
 pub const ANY_SIZE: usize = usize::MAX;
 
+/// The bytes that repeats may add to the reply.
+#[inline]
+pub fn room(cx: &Call<'_>) -> usize {
+    cx.reply_ceiling() - cx.reply.rope.owned_len()
+}
+
 /// Fails if the repeats among `names` would take the reply past its ceiling. Each name adds `size`
 /// bytes to the reply, which is at most `largest`, so a short request needs no closer look.
 #[inline]
@@ -22,7 +28,7 @@ pub fn check<Name: Copy + Eq + Hash>(
     largest: usize,
     size: impl Fn(Name) -> usize,
 ) -> Result<()> {
-    let room = cx.reply_ceiling() - cx.reply.rope.owned_len();
+    let room = room(cx);
     if names.len().saturating_mul(largest) > room && size_of_repeats(names, size) > room {
         return Err(Error::REPLY_TOO_BIG);
     }

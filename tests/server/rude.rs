@@ -116,6 +116,27 @@ fn repeating_an_argument_cannot_make_an_enormous_reply() {
 }
 
 #[test]
+fn sorting_copies_a_weight_once_however_often_its_element_occurs() {
+    let server = Server::start(&[]);
+    let mut client = server.connect();
+    client.store(b"weight:a", &[b'x'; 4000]);
+    client.check(&[(&format!("rpush l{} b", " a".repeat(50_000)), "50001")]);
+    let before = memory(&server, "VmHWM");
+    client.check(&[("sort l by weight:* alpha limit 0 2", r#"["b", "a"]"#)]);
+    assert!(memory(&server, "VmHWM") < before + 64 * MB);
+}
+
+#[test]
+fn a_long_consumer_name_cannot_make_an_enormous_reply() {
+    let server = Server::start(&[]);
+    let mut client = server.connect();
+    (0..100).for_each(|_| _ = client.run("xadd s * f v"));
+    client.check(&[("xgroup create s g 0", "OK")]);
+    client.run(&format!("xreadgroup group g {} streams s >", "x".repeat(8 * MB)));
+    client.check(&[("xpending s g - + 100", TOO_BIG), ("xinfo stream s full count 0", TOO_BIG)]);
+}
+
+#[test]
 fn distinct_values_are_served_past_half_a_gigabyte() {
     const KEYS: usize = 135_000;
     let server = Server::start(&[]);

@@ -3,6 +3,9 @@
 
 use std::cmp::Ordering;
 
+use ahash::AHashMap;
+use bytes::Bytes;
+
 use super::pattern::{Pattern, look_up};
 use super::query::Query;
 use super::texts::Texts;
@@ -26,11 +29,33 @@ pub fn sorted<'a>(
             arrange(rows, query, Ord::cmp)
         }
         (true, _) => {
-            let rows = weigh(db, elements, by, |weight| Ok(weight.map(Blob::to_shared)))?;
+            let mut copies = Copies::default();
+            let rows = weigh(db, elements, by, |element, weight| {
+                Ok(weight.map(|weight| copies.keep(element, weight)))
+            })?;
             arrange(rows, query, Ord::cmp)
         }
-        (false, _) => arrange(weigh(db, elements, by, number)?, query, f64::total_cmp),
+        (false, _) => {
+            let rows = weigh(db, elements, by, |_, weight| number(weight))?;
+            arrange(rows, query, f64::total_cmp)
+        }
     })
+}
+
+/// The weights that are worth copying only once, by element. A list may hold one any number of
+/// times.
+#[derive(Default)]
+struct Copies<'a>(AHashMap<&'a [u8], Bytes>);
+
+impl<'a> Copies<'a> {
+    const WORTH_SHARING: usize = 128;
+
+    fn keep(&mut self, element: &'a [u8], weight: Blob<'_>) -> Bytes {
+        if weight.len() < Self::WORTH_SHARING {
+            return weight.to_shared();
+        }
+        self.0.entry(element).or_insert_with(|| weight.to_shared()).clone()
+    }
 }
 
 /// A missing weight counts as zero.
@@ -42,12 +67,13 @@ fn weigh<'a, W>(
     db: &mut Keyspace,
     elements: &'a Texts,
     by: &Pattern<'_>,
-    read: impl Fn(Option<Blob<'_>>) -> Result<W>,
+    mut read: impl FnMut(&'a [u8], Option<Blob<'_>>) -> Result<W>,
 ) -> Result<Vec<(W, &'a [u8])>> {
     let mut weighed = elements.iter();
     let mut rows = Vec::with_capacity(weighed.len());
     look_up(db, elements.iter().map(|element| (by, element)), |weight| {
-        rows.push((read(weight)?, weighed.next().expect("one weight for each element")));
+        let element = weighed.next().expect("one weight for each element");
+        rows.push((read(element, weight)?, element));
         Ok(())
     })?;
     Ok(rows)

@@ -3,6 +3,7 @@
 use super::{no_group, write_array, write_record};
 use crate::commands::help::{HELP, bad_subcommand};
 use crate::commands::prelude::*;
+use crate::commands::repeats;
 use crate::keyspace::Keyspace;
 use crate::resp::Writer;
 use crate::types::Stream;
@@ -59,6 +60,7 @@ fn full_count(args: Args<'_>) -> Result<Option<usize>> {
 }
 
 fn stream(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
+    let room = repeats::room(cx);
     let Contents { log, groups } = existing(cx.db, args)?.contents();
     let (full, records, reply) = (full_count(args)?, &log.records, &mut *cx.reply);
     reply.map(if full.is_some() { 9 } else { 10 });
@@ -71,6 +73,9 @@ fn stream(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     field(reply, "entries-added").integer(log.added as i64);
     field(reply, "recorded-first-entry-id").bulk(log.first_id().text());
     if let Some(count) = full {
+        if groups.values().map(|group| size_of_owners(group, count)).sum::<usize>() > room {
+            return Err(Error::REPLY_TOO_BIG);
+        }
         write_array(field(reply, "entries"), records.from(Id::ZERO).take(count), write_record);
         field(reply, "groups").array(groups.len());
         groups.iter().for_each(|(name, group)| write_full_group(reply, log, name, group, count));
@@ -85,6 +90,11 @@ fn stream(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The bytes in the names of the owners of the first pending records, each of which repeats one.
+fn size_of_owners(group: &Group, count: usize) -> usize {
+    group.pending().iter().take(count).map(|(_, delivery)| group[delivery.owner].name().len()).sum()
 }
 
 fn write_full_group(reply: &mut Writer, log: &Log, name: &[u8], group: &Group, count: usize) {

@@ -2,6 +2,7 @@
 
 use super::{ids, no_key_or_group, write_array};
 use crate::commands::prelude::*;
+use crate::commands::repeats;
 use crate::resp::Writer;
 use crate::sys::clock::UnixMillis;
 use crate::types::Stream;
@@ -41,7 +42,7 @@ fn xpending(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         6..=9 => Some(Query::parse(args)?),
         _ => return Err(Error::SYNTAX),
     };
-    let now = cx.db.wall_clock();
+    let (now, room) = (cx.db.wall_clock(), repeats::room(cx));
     let group = cx.db.read::<Stream>(args.key(1))?.and_then(|stream| stream.group(args.get(2)));
     let group = group.ok_or_else(|| no_key_or_group(args.get(1), args.get(2), "'"))?;
     let Some(query) = query else {
@@ -49,14 +50,17 @@ fn xpending(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
         return Ok(());
     };
     match query.consumer.map(|name| group.find(name)) {
-        None => query.list(cx.reply, group, group.pending().from(query.start), now),
-        Some(None) => cx.reply.array(0),
+        None => query.list(cx.reply, group, group.pending().from(query.start), now, room),
+        Some(None) => {
+            cx.reply.array(0);
+            Ok(())
+        }
         Some(Some(owner)) => {
             let own = group[owner].pending().from(query.start);
-            query.list(cx.reply, group, own.map(|(id, ())| (id, &group.pending()[id])), now);
+            let own = own.map(|(id, ())| (id, &group.pending()[id]));
+            query.list(cx.reply, group, own, now, room)
         }
     }
-    Ok(())
 }
 
 fn write_summary(reply: &mut Writer, group: &Group) {
@@ -93,23 +97,31 @@ impl<'a> Query<'a> {
         Ok(Self { min_idle, start, end, count, consumer: args.try_get(at + 3) })
     }
 
-    /// `pending` begins at the start of the range.
+    /// `pending` begins at the start of the range. Each record repeats its owner's name, and
+    /// together those may take `room` bytes.
     fn list<'g>(
         &self,
         reply: &mut Writer,
         group: &Group,
         pending: impl Iterator<Item = (Id, &'g Delivery)>,
         now: UnixMillis,
-    ) {
+        room: usize,
+    ) -> Result<()> {
         let in_range = pending.take_while(|(id, _)| *id <= self.end);
         let idle =
             in_range.filter(|(_, delivery)| now.millis_since(delivery.time) >= self.min_idle);
-        write_array(reply, idle.take(self.count), |reply, (id, delivery)| {
+        let mut names = 0;
+        let fitting = idle.take(self.count).take_while(|(_, delivery)| {
+            names += group[delivery.owner].name().len();
+            names <= room
+        });
+        write_array(reply, fitting, |reply, (id, delivery)| {
             reply.array(4);
             reply.bulk(id.text());
             reply.bulk(group[delivery.owner].name());
             reply.integer(now.millis_since(delivery.time));
             reply.integer(delivery.count);
         });
+        if names > room { Err(Error::REPLY_TOO_BIG) } else { Ok(()) }
     }
 }
