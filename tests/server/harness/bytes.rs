@@ -70,6 +70,12 @@ pub fn bulk(value: &[u8]) -> Vec<u8> {
     [format!("${}\r\n", value.len()).as_bytes(), value, b"\r\n"].concat()
 }
 
+/// Commands as a log holds them.
+pub fn resp(commands: &[&str]) -> Vec<u8> {
+    let encode = |command: &&str| Client::encode(&command.split(' ').collect::<Vec<_>>());
+    commands.iter().flat_map(encode).collect()
+}
+
 /// Bytes of every value, in a pattern whose period is prime so that a misplaced run shows.
 pub fn noise(len: usize) -> Vec<u8> {
     const PERIOD: usize = 8191;

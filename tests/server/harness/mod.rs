@@ -3,8 +3,11 @@
 mod authority;
 mod bytes;
 mod client;
+mod data;
 mod procfs;
 mod seccomp;
+mod state;
+mod writes;
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -12,10 +15,13 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 pub use authority::Authority;
-pub use bytes::{bulk, noise};
+pub use bytes::{bulk, noise, resp};
 pub use client::Client;
+pub use data::{Data, files_under};
 pub use seccomp::with_calls_failing;
+pub use state::{assert_holds, state};
 use tempfile::TempDir;
+pub use writes::{WRITES, commands, run_all};
 
 /// Long enough that only a fault, never a busy machine, runs into it.
 pub const PATIENCE: Duration = Duration::from_secs(30);

@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use super::{Data, FIRST_INCREMENT, LOGGED, MANIFEST, resp};
+use super::{FIRST_INCREMENT, LOGGED, MANIFEST};
+use crate::harness::{Data, resp};
 
 /// Checks the exit status, and that the output has all of `words`.
 #[track_caller]

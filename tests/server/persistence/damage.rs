@@ -1,6 +1,7 @@
 //! Starting from files that are cut short or damaged.
 
-use super::{Data, FIRST_BASE, FIRST_INCREMENT, LOGGED, MANIFEST, SAVED, resp};
+use super::{FIRST_BASE, FIRST_INCREMENT, LOGGED, MANIFEST, SAVED};
+use crate::harness::{Data, resp};
 
 const SECOND_INCREMENT: &str = "appendonlydir/appendonly.aof.2.incr.aof";
 

@@ -5,8 +5,8 @@ use std::os::fd::AsFd;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Signal;
 
-use super::{Data, FIRST_INCREMENT, LOGGED, await_info, limit_files};
-use crate::harness::{Client, SETUPS, eventually, with_calls_failing};
+use super::{FIRST_INCREMENT, LOGGED, await_info, limit_files};
+use crate::harness::{Client, Data, SETUPS, eventually, noise, with_calls_failing};
 
 const REFUSED: &str = "-MISCONF Errors writing to the AOF file: ";
 
@@ -47,7 +47,7 @@ fn a_rewrite_that_finds_the_disk_full_costs_nothing() {
     let data = Data::new();
     let server = data.start(LOGGED);
     let mut client = server.connect();
-    client.store(b"big", &crate::harness::noise(100_000));
+    client.store(b"big", &noise(100_000));
     limit_files(&server, Some(5000));
     client.check(&[("bgrewriteaof", "Background append only file rewriting started")]);
     await_info(&mut client, "aof_last_bgrewrite_status:err");

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use super::{Data, LOGGED, resp};
-use crate::harness::{Client, SETUPS, Server, eventually};
+use super::LOGGED;
+use crate::harness::{Client, Data, SETUPS, Server, eventually, resp};
 
 const WRITERS: usize = 4;
 

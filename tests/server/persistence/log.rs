@@ -2,10 +2,8 @@
 
 use rustix::process::{Signal, kill_process};
 
-use super::{
-    Data, FIRST_BASE, FIRST_INCREMENT, LOGGED, MANIFEST, await_info, resp, rewrite, stalled_child,
-};
-use crate::harness::{SETUPS, eventually, noise};
+use super::{FIRST_BASE, FIRST_INCREMENT, LOGGED, MANIFEST, await_info, rewrite, stalled_child};
+use crate::harness::{Data, SETUPS, eventually, noise, resp};
 
 #[test]
 fn a_write_is_in_the_file_before_it_is_acknowledged_in_every_mode() {

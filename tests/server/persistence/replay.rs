@@ -4,26 +4,11 @@ use std::path::Path;
 
 use ringkv::engine::{Registry, flags};
 
-use super::state::{assert_holds, state};
-use super::{Data, LOGGED, files_under, rewrite};
-use crate::harness::{Client, Server, eventually, noise};
-
-pub const WRITES: &str = include_str!("writes.txt");
-
-/// Each line has its own keys, so that no mistake is covered up by a later write.
-pub fn commands(script: &str) -> impl Iterator<Item = String> {
-    let lines = script.lines().enumerate().filter(|(_, line)| !line.starts_with('#'));
-    lines.flat_map(|(number, line)| {
-        line.split(" ; ").map(move |command| command.replace('@', &format!("{number}:")))
-    })
-}
-
-pub fn run_all(client: &mut Client, script: &str) {
-    for command in commands(script) {
-        let reply = client.run(&command);
-        assert!(!reply.starts_with('-'), "{command}: {reply}");
-    }
-}
+use super::{LOGGED, rewrite};
+use crate::harness::{
+    Data, Server, WRITES, assert_holds, commands, eventually, files_under, noise, resp, run_all,
+    state,
+};
 
 #[test]
 fn writes_txt_has_every_command_that_writes() {
@@ -84,7 +69,7 @@ fn a_key_that_is_due_in_the_base_can_be_saved_by_an_increment() {
     rewrite(&mut server.connect());
     drop(server);
     // As if the base had been written, and this had run, just before the deadline.
-    data.write("appendonlydir/appendonly.aof.2.incr.aof", &super::resp(&["PERSIST k"]));
+    data.write("appendonlydir/appendonly.aof.2.incr.aof", &resp(&["PERSIST k"]));
     data.check(LOGGED, &[("get k", "\"v\"")]);
 }
 

@@ -6,9 +6,8 @@ use std::io::Write;
 use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::process::{Signal, kill_process};
 
-use super::replay::run_all;
-use super::{Data, SAVED, await_info, limit_files, stalled_child};
-use crate::harness::{SETUPS, Server, eventually, noise};
+use super::{SAVED, await_info, limit_files, stalled_child};
+use crate::harness::{Data, SETUPS, Server, eventually, noise, run_all};
 
 #[test]
 fn bgsave_holds_the_data_as_it_was_at_the_fork() {

@@ -3,8 +3,7 @@
 use rustix::process::Signal;
 
 use super::{assert_same, pair, syncs};
-use crate::harness::eventually;
-use crate::persistence::replay::run_all;
+use crate::harness::{eventually, run_all};
 
 #[test]
 fn failover_swaps_roles_and_loses_no_acknowledged_write() {

@@ -6,8 +6,7 @@ mod relay;
 mod replica;
 mod resync;
 
-use crate::harness::{Client, Server, eventually};
-use crate::persistence::state::{assert_holds, state};
+use crate::harness::{Client, Server, assert_holds, eventually, state};
 
 /// Tells a server to follow whatever listens on `port`.
 fn follow(replica: &Server, port: u16) {

@@ -5,10 +5,8 @@ use std::io::{BufRead, Read};
 use ringkv::config::Config;
 use ringkv::persist::rdb::{self, ReadOptions};
 
-use super::{assert_same, catch_up, follow, pair, replica_of};
-use crate::harness::{Client, Server, each_setup_with, eventually, noise};
-use crate::persistence::replay::run_all;
-use crate::persistence::resp;
+use super::{assert_same, catch_up, follow, pair, replica_of, syncs};
+use crate::harness::{Client, Server, each_setup_with, eventually, noise, resp, run_all};
 
 /// The next line that is not empty.
 fn line(link: &mut Client) -> String {
@@ -198,7 +196,7 @@ fn a_replica_that_lacks_more_than_its_limit_gets_a_full_sync() {
     let script = "for i = 1, 2000 do redis.call('set', 'k', string.rep('x', 1000)) end";
     writer.check(&[(&format!("eval \"{script}\" 0"), "nil")]);
     assert_same(&primary, &replica);
-    assert_eq!(super::syncs(&primary), [2, 0]);
+    assert_eq!(syncs(&primary), [2, 0]);
 }
 
 #[test]

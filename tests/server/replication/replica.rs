@@ -4,9 +4,7 @@ use std::io::BufRead;
 use std::net::{Ipv4Addr, TcpListener};
 
 use super::{assert_same, catch_up, follow, pair, syncs};
-use crate::harness::{Authority, Client, Server, eventually, free_port};
-use crate::persistence::replay::run_all;
-use crate::persistence::resp;
+use crate::harness::{Authority, Client, Server, eventually, free_port, resp, run_all};
 
 const READ_ONLY: &str = "-READONLY You can't write against a read only replica.";
 
@@ -109,7 +107,7 @@ fn killing_the_link_makes_it_resume() {
     assert!(reader.run("client list type master").contains("flags=M"));
     reader.check(&[("client kill type normal", "0"), ("client kill type master", "1")]);
     catch_up(&primary, &replica);
-    assert_eq!(super::syncs(&primary), [1, 1]);
+    assert_eq!(syncs(&primary), [1, 1]);
 }
 
 /// Plays a primary that sends an empty snapshot by length, and then `stream`.

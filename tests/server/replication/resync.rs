@@ -3,10 +3,9 @@
 
 use super::relay::Relay;
 use super::{assert_same, catch_up, follow, pair, replica_of, syncs};
-use crate::harness::{SETUPS, Server, bulk, eventually, noise};
-use crate::persistence::Data;
-use crate::persistence::replay::{WRITES, commands, run_all};
-use crate::persistence::state::{assert_holds, state};
+use crate::harness::{
+    Data, SETUPS, Server, WRITES, assert_holds, bulk, commands, eventually, noise, run_all, state,
+};
 
 const RANDOM_SCRIPT: &str =
     "eval \"redis.call('sadd', 'r', math.random()) return redis.call('spop', 'r')\" 0";

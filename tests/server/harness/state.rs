@@ -1,6 +1,6 @@
 //! All the data of a server, as text that two servers can be compared by.
 
-use crate::harness::{Client, Server};
+use super::{Client, Server};
 
 /// The strings of a flat array, still quoted. None may hold `", "`.
 fn elements(array: &str) -> Vec<String> {
