@@ -20,9 +20,6 @@ use crate::persist::rdb::Loaded;
 use crate::sys::clock::UnixMillis;
 use crate::sys::cpus;
 
-/// The batches that may wait for the worker. Beyond them the primary is left to buffer.
-const QUEUE: usize = 32;
-
 pub struct Plan {
     pub primary: Address,
     pub config: Config,
@@ -56,7 +53,8 @@ pub struct Link {
 impl Link {
     /// `bell` is the worker's.
     pub fn start(plan: Plan, bell: &Arc<Bell>) -> io::Result<Self> {
-        let ((post, news), progress) = (mailbox(QUEUE, bell), Arc::new(Progress::default()));
+        let ((post, news), progress) =
+            (mailbox(stream::QUEUE, bell), Arc::new(Progress::default()));
         let shared = progress.clone();
         let thread = cpus::spawn("replica", move || {
             let Err(error) = follow(&plan, &shared, &post);

@@ -3,6 +3,7 @@
 //! A batch never ends inside a transaction. So whenever the link drops, or the replica saves or
 //! serves a full sync of its own, its data stands exactly at an offset of the stream.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io::{self, BufRead, BufReader};
 
@@ -14,6 +15,9 @@ use crate::resp::{ArgBuffer, Limits, Parser};
 
 /// The primary has accepted these commands, so the replica's own limits do not apply.
 const NO_LIMITS: Limits = Limits { bulk: usize::MAX, request: usize::MAX };
+
+/// The batches that may wait for the worker. Beyond them the primary is left to buffer.
+pub const QUEUE: usize = 32;
 
 /// After a batch of this size the buffer is not used again, so that it goes with the batch.
 const HUGE: usize = 1 << 20;
@@ -83,6 +87,8 @@ pub fn read(
     pass_on: impl Fn(Batch) -> io::Result<()>,
 ) -> io::Result<Infallible> {
     let mut cutter = Cutter::default();
+    // Where the latest batches end.
+    let mut ends = VecDeque::new();
     wire.get_mut().acknowledge_at(offset)?;
     loop {
         let mut input = wire.fill_buf()?;
@@ -92,6 +98,13 @@ pub fn read(
         wire.consume(used);
         if let Some(batch) = cutter.take_batch() {
             offset += batch.raw.len() as u64;
+            // Waiting for room here, and not in `pass_on`, keeps the acknowledgements going.
+            if ends.len() == QUEUE
+                && let Some(oldest) = ends.pop_front()
+            {
+                wire.get_mut().wait_for_worker(oldest)?;
+            }
+            ends.push_back(offset);
             pass_on(batch)?;
             if std::mem::take(&mut cutter.wants_acknowledgement) {
                 wire.get_mut().acknowledge_at(offset)?;

@@ -1,5 +1,5 @@
-//! The connection to the primary. Reading from it also does what must go on meanwhile: it sends
-//! acknowledgements, and gives up when the primary falls silent or the worker loses interest.
+//! The connection to the primary. Whatever it waits for, it sends acknowledgements meanwhile, and
+//! gives up when the worker loses interest. Reading also gives up when the primary falls silent.
 
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::SocketAddr;
@@ -59,12 +59,18 @@ impl<'a> Wire<'a> {
         self.connection.flush()
     }
 
-    /// Waits for the worker to get to `offset`, and tells the primary.
-    pub fn acknowledge_at(&mut self, offset: u64) -> io::Result<()> {
+    /// Waits for the worker to get to `offset`, which takes as long as it is paused.
+    pub fn wait_for_worker(&mut self, offset: u64) -> io::Result<()> {
         while self.progress.applied.load(Relaxed) < offset {
-            self.check_wanted()?;
+            self.keep_alive()?;
             std::thread::park_timeout(POLL);
         }
+        Ok(())
+    }
+
+    /// Tells the primary once the worker has got to `offset`.
+    pub fn acknowledge_at(&mut self, offset: u64) -> io::Result<()> {
+        self.wait_for_worker(offset)?;
         self.acknowledge()
     }
 
@@ -84,12 +90,12 @@ impl<'a> Wire<'a> {
         self.acknowledgements > 0 && when.elapsed() >= if hasty { POLL } else { ACKNOWLEDGE_EVERY }
     }
 
-    fn check_wanted(&self) -> io::Result<()> {
+    /// Call at least once in every [`POLL`] of waiting.
+    fn keep_alive(&mut self) -> io::Result<()> {
         if self.progress.cancelled.load(Relaxed) {
-            Err(io::Error::other("cancelled"))
-        } else {
-            Ok(())
+            return Err(io::Error::other("cancelled"));
         }
+        if self.is_acknowledgement_due() { self.acknowledge() } else { Ok(()) }
     }
 }
 
@@ -98,10 +104,7 @@ impl Read for Wire<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let start = Instant::now();
         while start.elapsed() < self.timeout {
-            self.check_wanted()?;
-            if self.is_acknowledgement_due() {
-                self.acknowledge()?;
-            }
+            self.keep_alive()?;
             match self.connection.read(buffer) {
                 Ok(0) => return Err(io::Error::other("the primary closed the connection")),
                 Ok(count) => {

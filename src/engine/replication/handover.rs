@@ -46,8 +46,7 @@ impl Server {
     }
 
     fn review_hold(&mut self, keyspace: &mut Keyspace) {
-        let hold = self.replication.failover.is_some() || self.replication.shutdown.is_some();
-        self.hold_writes(keyspace, hold);
+        self.hold_writes(keyspace, self.replication.is_handing_over());
     }
 
     pub fn start_failover(&mut self, keyspace: &mut Keyspace, request: FailoverRequest) {

@@ -89,6 +89,11 @@ impl Replication {
         self.upstream.is_some()
     }
 
+    /// Whether a failover or a shutdown is under way.
+    fn is_handing_over(&self) -> bool {
+        self.failover.is_some() || self.shutdown.is_some()
+    }
+
     /// Whether the server's own writes go into the history.
     pub(super) fn records_writes(&self) -> bool {
         !self.is_replica() && self.history.backlog.is_some()
@@ -207,8 +212,8 @@ impl Server {
 
     fn ping_replicas(&mut self, now: Instant) {
         let period = Duration::from_secs(self.config.replication.ping_period.into());
-        // During a pause the offset stands still, so that replicas can be seen to reach it.
-        if now - self.replication.last_ping >= period && !self.pause.is_on() {
+        // During a handover the offset stands still, so that replicas can be seen to reach it.
+        if now - self.replication.last_ping >= period && !self.replication.is_handing_over() {
             self.replication.last_ping = now;
             if !self.replication.replicas.is_empty() {
                 self.feed.replicas.add_aside(&["PING"]);

@@ -19,6 +19,15 @@ fn snapshot_keys(input: &mut impl BufRead) -> u64 {
     rdb::read(input, &options).unwrap().keys
 }
 
+/// Connects with SYNC, and returns the link at the start of the stream.
+fn stream_of(server: &Server) -> Client {
+    let mut link = server.connect();
+    link.send("sync");
+    let length = line(&mut link)[1..].parse().unwrap();
+    snapshot_keys(&mut (&mut link.stream).take(length));
+    link
+}
+
 #[test]
 fn sync_gets_a_snapshot_by_length_and_then_the_writes() {
     each_setup_with(&["--repl-ping-replica-period", "900"], |server| {
@@ -159,11 +168,9 @@ fn the_backlog_is_freed_once_no_replica_has_needed_it_for_a_while() {
 #[test]
 fn a_search_that_redis_could_not_repeat_is_passed_on_as_its_result() {
     let server = Server::start(&["--repl-ping-replica-period", "900"]);
-    let (mut writer, mut link) = (server.connect(), server.connect());
+    let mut writer = server.connect();
     run_all(&mut writer, "geoadd g 1 1 a");
-    link.send("sync");
-    let length = line(&mut link)[1..].parse().unwrap();
-    snapshot_keys(&mut (&mut link.stream).take(length));
+    let mut link = stream_of(&server);
     let zadd = format!("ZADD out {} a", writer.run("zscore g a").trim_matches('"'));
     run_all(&mut writer, "geosearchstore out g bypolygon 3 0 0 8 0 0 5");
     link.expect_bytes(&resp(&["SELECT 0", "MULTI", "DEL out", &zadd, "EXEC"]));
@@ -216,4 +223,11 @@ fn wait_covers_a_transaction_that_turns_the_log_on() {
         run_all(&mut writer, "multi ; set k v ; config set appendonly yes ; exec");
         writer.check(&[("wait 1 20", "0")]);
     });
+}
+
+#[test]
+fn while_paused_it_goes_on_pinging() {
+    let server = Server::start(&["--repl-ping-replica-period", "1"]);
+    server.connect().check(&[("client pause 900000 write", "OK")]);
+    stream_of(&server).expect_bytes(&resp(&["PING"]));
 }

@@ -3,6 +3,8 @@
 use std::io::BufRead;
 use std::net::{Ipv4Addr, TcpListener};
 
+use ringkv::link::Requests;
+
 use super::{assert_same, catch_up, follow, pair, syncs};
 use crate::harness::{Authority, Client, Server, eventually, free_port, resp, run_all};
 
@@ -154,4 +156,22 @@ fn even_a_writable_one_stops_at_an_option_that_it_lacks_and_shows_no_data() {
     assert!(client.info("master_link_error").contains("syntax error"));
     assert!(!replica.log().contains("secret"));
     client.check(&[("exists d", "0")]);
+}
+
+#[test]
+fn while_paused_it_goes_on_acknowledging() {
+    let more_than_it_queues = vec!["PING"; 40 * Requests::MAX_REQUESTS];
+    for stream in [&["SET a 1", "REPLCONF GETACK *"][..], &more_than_it_queues] {
+        let replica = Server::start(&[]);
+        let mut client = replica.connect();
+        client.check(&[("client pause 900000 write", "OK")]);
+        let mut link = play_primary(&replica, stream);
+        let at = |offset| format!(r#"["REPLCONF", "ACK", "{offset}", "FACK", "0"]"#);
+        // The first five come in haste, perhaps before the stream does.
+        for _ in 0..6 {
+            assert_eq!(link.reply(), at(100));
+        }
+        client.check(&[("client unpause", "OK")]);
+        eventually(|| link.reply() == at(100 + resp(stream).len()));
+    }
 }
