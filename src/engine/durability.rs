@@ -50,17 +50,13 @@ impl Server {
         self.fed_log().filter(|log| log.live && log.doubt.is_none()).map(|log| log.synced)
     }
 
-    /// Begins the log afresh, as all data has been replaced. Until it has its base, the files of
-    /// the old data stay.
+    /// Call when all data has been replaced.
     pub(super) fn restart_log(&mut self) {
         self.hand_over_writes();
-        if self.config.appendonly
-            && let Err(error) = self.persistence.begin_log(&self.config, self.feed.offset())
-        {
-            tracing::warn!("Turning appendonly off, as a new log cannot be begun: {error}");
-            self.config.appendonly = false;
+        if self.config.appendonly {
+            self.persistence.restart_log();
+            self.wake_persistence = true;
         }
-        self.wake_persistence = true;
     }
 
     /// Passes writes to the log, and to the network cores all output that need not wait for it.

@@ -41,6 +41,8 @@ pub struct Log {
     pub doubt: Option<String>,
     /// A sync has failed since the running rewrite's fork, so that rewrite does not mend it.
     doubt_is_new: bool,
+    /// All data has been replaced since the running rewrite's fork, so its base is of the old data.
+    data_is_new: bool,
     /// The size of all files now, and after the last rewrite.
     pub size: u64,
     pub base_size: u64,
@@ -99,6 +101,7 @@ impl Log {
             failure: None,
             doubt: None,
             doubt_is_new: false,
+            data_is_new: false,
             size,
             base_size: size,
             rewritten: (0, 0),
@@ -174,10 +177,19 @@ impl Log {
         }
     }
 
+    /// Goes on as a new log. No child may be rewriting, but its base may be about to be installed.
+    pub(super) fn restart(&mut self) {
+        (self.live, self.data_is_new) = (false, true);
+        if self.rewrite == Rewrite::Idle {
+            self.rewrite = Rewrite::Wanted;
+        }
+        self.appender.restart();
+    }
+
     /// Every write so far must have been handed over.
     fn begin_rewrite(&mut self) {
         (self.rewrite, self.rewritten) = (Rewrite::Running, (self.size, 0));
-        self.doubt_is_new = false;
+        (self.doubt_is_new, self.data_is_new) = (false, false);
         self.appender.rotate();
     }
 
@@ -208,7 +220,7 @@ impl Log {
         self.rewrite = Rewrite::Idle;
         if history.record(REWRITING, result) {
             self.size = self.size - self.rewritten.0 + self.rewritten.1;
-            (self.base_size, self.live) = (self.size, true);
+            (self.base_size, self.live) = (self.size, !self.data_is_new);
             self.doubt.take_if(|_| !self.doubt_is_new);
         }
     }

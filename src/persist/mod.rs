@@ -183,6 +183,15 @@ impl Persistence {
         Ok(())
     }
 
+    /// Begins the log afresh, as all data has been replaced. Until it has its base, the files of
+    /// the old data stay. Every write to that data must have been handed to the log.
+    pub fn restart_log(&mut self) {
+        self.abandon(Purpose::Rewrite);
+        if let Some(log) = &mut self.log {
+            log.restart();
+        }
+    }
+
     pub fn close_log(&mut self) {
         self.abandon(Purpose::Rewrite);
         if let Some(log) = self.log.take() {

@@ -80,11 +80,17 @@ impl<'a> Life<'a> {
 
     fn run(mut self, rng: &mut Rng) -> io::Result<()> {
         while !self.machine.disk.is_dead() {
-            match rng.u8(..20) {
+            match rng.u8(..21) {
                 0..12 => self.append(rng.bool()),
                 12..18 => self.advance_rewrite(),
                 // The child fails.
                 18 => self.rewrite = None,
+                // A full sync replaces the data, which counts as a write that is not logged.
+                19 => {
+                    self.promises.made += 1;
+                    self.store.restart();
+                    (self.live, self.rewrite) = (false, None);
+                }
                 // The log is turned off for one write.
                 _ => {
                     self.promises.made += 1;

@@ -27,6 +27,7 @@ enum Job {
     Append(Rope, u64),
     Rotate,
     Install(PathBuf),
+    Restart,
 }
 
 enum Order {
@@ -101,6 +102,10 @@ impl Appender {
 
     pub fn install(&self, snapshot: PathBuf) {
         self.order(Order::Job(Job::Install(snapshot)));
+    }
+
+    pub fn restart(&self) {
+        self.order(Order::Job(Job::Restart));
     }
 
     pub fn set_policy(&self, policy: AppendFsync) {
@@ -187,6 +192,7 @@ impl<D: Disk> Thread<D> {
                 Some(Job::Install(snapshot)) => {
                     _ = self.post.send(Progress::Installed(self.store.install(&snapshot)))
                 }
+                Some(Job::Restart) => self.store.restart(),
                 _ => return Ok(()),
             }
         }

@@ -18,6 +18,8 @@ pub struct Store<D: Disk> {
     manifest: Manifest,
     /// Until a new log has its base, the manifest on disk, if any, is that of an older log.
     live: bool,
+    /// [`Store::restart`] has been called, and the new log has no increment yet.
+    restarting: bool,
     file: Arc<D::File>,
     /// The length of the last increment. More than that is the remains of a failed commit.
     len: u64,
@@ -39,6 +41,7 @@ impl<D: Disk> Store<D> {
             location,
             manifest,
             live: false,
+            restarting: false,
             len: file.size()?,
             file: Arc::new(file),
             ragged: false,
@@ -78,12 +81,27 @@ impl<D: Disk> Store<D> {
         Self::new(disk, location, manifest, file)
     }
 
-    /// A new log's mark must be durable before any of its data is. [`Store::begin`] does not see to
-    /// that, as it runs on the worker.
-    fn settle_mark(&self) -> io::Result<()> {
+    /// Turns this log into a new one, as all data has been replaced. The files so far stay as they
+    /// are until the next rewrite is installed.
+    pub fn restart(&mut self) {
+        (self.restarting, self.rewrite_from) = (true, None);
+    }
+
+    /// Does what must come before a new log's first data. If it fails, nothing may be written.
+    fn prepare_new_log(&mut self) -> io::Result<()> {
+        if self.restarting {
+            if self.live {
+                // A failed rotation may have left a manifest that names the next increment.
+                self.save_manifest(&self.manifest)?;
+                self.live = false;
+            }
+            self.start_increment()?;
+            self.restarting = false;
+        }
         if self.live || self.len > 0 {
             return Ok(());
         }
+        // `begin` runs on the worker, so it has not made the mark durable.
         self.disk.sync_directory(&self.location.directory)
     }
 
@@ -124,7 +142,7 @@ impl<D: Disk> Store<D> {
         slices: impl Iterator<Item = &'a [u8]>,
         sync: bool,
     ) -> io::Result<()> {
-        self.settle_mark()?;
+        self.prepare_new_log()?;
         if std::mem::replace(&mut self.ragged, true) {
             self.file.truncate(self.len)?;
         }
@@ -143,22 +161,27 @@ impl<D: Disk> Store<D> {
     /// Marks the instant of a rewrite's fork. If it fails, appending goes on where it was.
     pub fn rotate(&mut self) -> io::Result<()> {
         self.rewrite_from = None;
-        self.settle_mark()?;
+        self.prepare_new_log()?;
         if self.len > 0 {
-            // Only the last increment may ever have a torn end.
-            self.sync()?;
-            let (part, mut manifest) =
-                (next_increment(&self.location, &self.manifest), self.manifest.clone());
-            let file = self.disk.create(&self.location.directory.join(&part.name))?;
-            manifest.increments.push(part);
-            if self.live {
-                // The new manifest may be in place though this fails, so put the old one back.
-                self.save_manifest(&manifest)
-                    .inspect_err(|_| _ = self.save_manifest(&self.manifest))?;
-            }
-            (self.manifest, self.file, self.len) = (manifest, Arc::new(file), 0);
+            self.start_increment()?;
         }
         self.rewrite_from = self.manifest.last_increment();
+        Ok(())
+    }
+
+    fn start_increment(&mut self) -> io::Result<()> {
+        // Only the last increment may ever have a torn end.
+        self.sync()?;
+        let part = next_increment(&self.location, &self.manifest);
+        let file = self.disk.create(&self.location.directory.join(&part.name))?;
+        let mut manifest = self.manifest.clone();
+        manifest.increments.push(part);
+        if self.live {
+            // The new manifest may be in place though this fails, so put the old one back.
+            self.save_manifest(&manifest)
+                .inspect_err(|_| _ = self.save_manifest(&self.manifest))?;
+        }
+        (self.manifest, self.file, self.len) = (manifest, Arc::new(file), 0);
         Ok(())
     }
 
