@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::engine::{PREFETCH_WINDOW, prefetch};
 use crate::link::Request;
+use crate::resp::ArgBuffer;
 use crate::types::Key;
 
 pub const FAMILY: Family = Family {
@@ -12,6 +13,8 @@ pub const FAMILY: Family = Family {
 };
 
 const ANY_TIME: Flags = NO_SCRIPT | LOADING | STALE;
+/// Room for the reply of a command that changes a setting, such as SELECT or HELLO.
+const SHORT_REPLY: usize = 256;
 
 const NESTED: Error = Error::fixed("ERR MULTI calls can not be nested");
 const EXEC_ALONE: Error = Error::fixed("ERR EXEC without MULTI");
@@ -73,8 +76,8 @@ fn run_queue(cx: &mut Call<'_>) {
             prefetch(cx.db, std::iter::once((cx.client.db, requests)));
         }
         for request in requests {
-            if cx.reply.rope.owned_len() > ceiling && only_reads(cx, request) {
-                cx.reply.error(Error::REPLY_TOO_BIG.text());
+            if cx.reply.rope.owned_len() > ceiling {
+                run_past_ceiling(cx, queue.args(), request);
             } else {
                 cx.run_queued(queue.args(), request);
             }
@@ -92,9 +95,21 @@ fn reply_ceiling(cx: &Call<'_>) -> usize {
     }
 }
 
+/// Flags do not show every read, as with COMMAND DOCS, SORT or a script. So what may have an effect
+/// runs, and loses its reply if that is long and no data has changed.
 #[cold]
-fn only_reads(cx: &Call<'_>, request: &Request) -> bool {
-    request.command.is_some_and(|id| cx.server.commands.all()[id.index()].spec.has(READ_ONLY))
+fn run_past_ceiling(cx: &mut Call<'_>, buffer: &ArgBuffer, request: &Request) {
+    let command = cx.server.commands.resolve(request.command, *Args::new(buffer, request));
+    if !command.is_ok_and(|command| command.spec.has(READ_ONLY)) {
+        let (start, changes) = (cx.reply.mark(), cx.db.ledger.changes);
+        let short = cx.reply.rope.owned_len() + SHORT_REPLY;
+        cx.run_queued(buffer, request);
+        if cx.db.ledger.changes != changes || cx.reply.rope.owned_len() <= short {
+            return;
+        }
+        cx.reply.rope.truncate(start);
+    }
+    cx.reply.error(Error::REPLY_TOO_BIG.text());
 }
 
 const DISCARD: Command = Command::new("discard", 1, discard)

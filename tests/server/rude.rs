@@ -175,6 +175,19 @@ fn the_output_limit_stops_a_pipeline_or_a_transaction_before_all_its_replies_are
 }
 
 #[test]
+fn the_output_limit_also_stops_a_transaction_of_subcommands() {
+    let server = Server::start(&["--client-output-buffer-limit", "normal 16mb 0 0"]);
+    let (mut observer, mut greedy) = (server.connect(), server.connect());
+    greedy.check(&[(&format!("client setname {}", "x".repeat(2 * MB)), "OK")]);
+    let reads = "client getname\r\n".repeat(500) + "object encoding done\r\n";
+    greedy.write(format!("multi\r\n{reads}select 1\r\nset done 1\r\nexec\r\n").as_bytes());
+    eventually(|| observer.statistic("client_output_buffer_limit_disconnections") == 1);
+    assert!(memory(&server, "VmHWM") < 500 * MB);
+    assert!(!observer.run("info commandstats").contains("object|encoding"));
+    observer.check(&[("select 1", "OK"), ("get done", r#""1""#)]);
+}
+
+#[test]
 fn a_pipeline_of_big_replies_gives_way_to_others_and_keeps_its_order() {
     const DEPTH: usize = 30;
     let reply = [&b"*1000\r\n"[..], &bulk(&[b'x'; 2000]).repeat(1000)].concat();
