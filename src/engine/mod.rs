@@ -14,6 +14,7 @@ mod client;
 mod client_memory;
 mod clients;
 mod command;
+mod connections;
 mod cores;
 mod defrag;
 mod dispatch;

@@ -1,15 +1,13 @@
-//! Being a replica: keeping a link to the primary, and applying what comes over it.
+//! Being a replica: keeping a link to the primary, and acting on its news.
 
 use std::time::{Duration, Instant};
 
 use crate::config::Address;
-use crate::engine::replay::{Failure, Replayer};
-use crate::engine::{Server, clip};
+use crate::engine::Server;
+use crate::engine::replay::Replayer;
 use crate::keyspace::Keyspace;
 use crate::link::Peer;
-use crate::persist::rdb::Loaded;
-use crate::replication::{Batch, History, Id, Link, News, Plan, Position};
-use crate::text::Blob;
+use crate::replication::{History, Id, Link, News, Plan};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
@@ -56,11 +54,6 @@ impl Upstream {
     }
 }
 
-/// Whether an error is about a command's form, and so would come whatever the data.
-fn is_misread(error: &str) -> bool {
-    ["-ERR syntax error", "-ERR wrong number of arguments"].iter().any(|it| error.starts_with(it))
-}
-
 impl Server {
     /// Follows `primary` from now on, or with `None` becomes a primary.
     pub fn follow(&mut self, keyspace: &mut Keyspace, primary: Option<Address>) {
@@ -102,7 +95,7 @@ impl Server {
     }
 
     /// Whether the settings let this replica write or evict by itself.
-    fn is_meant_to_differ(&self) -> bool {
+    pub(super) fn is_meant_to_differ(&self) -> bool {
         !self.config.replication.read_only || !self.replication.leaves_eviction
     }
 
@@ -203,77 +196,6 @@ impl Server {
         let offset = self.replication.history.offset;
         tracing::info!("The link to {} is up, {how} at offset {offset}", upstream.primary);
         self.report_progress();
-    }
-
-    /// Lends out the primary's client, in the database that the stream has selected.
-    fn as_primary<T>(&mut self, work: impl FnOnce(&mut Self, &mut Replayer) -> T) -> Option<T> {
-        let mut replayer = self.replication.upstream.as_mut()?.replayer.take()?;
-        replayer.client.db = self.replication.stream_db;
-        let outcome = work(self, &mut replayer);
-        self.replication.stream_db = replayer.client.db;
-        self.replication.upstream.as_mut()?.replayer = Some(replayer);
-        Some(outcome)
-    }
-
-    /// Replaces all data by the primary's.
-    fn adopt(&mut self, keyspace: &mut Keyspace, position: Position, loaded: Loaded) {
-        self.as_primary(|server, replayer| {
-            for db in 0..loaded.databases.len() {
-                replayer.call(keyspace, server).flush(db);
-                server.watches.touch_where(db, |_| true);
-            }
-        });
-        keyspace.replace_all(loaded.databases, loaded.libraries);
-        self.invalidate_all(keyspace);
-        keyspace.ledger.changes += loaded.keys;
-        self.replication.followed_changes = keyspace.ledger.changes;
-        keyspace.ledger.written = false;
-        self.replication.stream_db = position.db;
-        self.restart_log();
-        self.replace_history(keyspace, History::starting_at(position));
-    }
-
-    fn apply(&mut self, keyspace: &mut Keyspace, batch: &Batch) {
-        // With its own writes or evictions, a replica's data may differ, and commands fail on it.
-        let may_differ = self.is_meant_to_differ() || self.replication.has_own_changes(keyspace);
-        let changes_before = keyspace.ledger.changes;
-        let failure = self.as_primary(|server, replayer| {
-            let mut rest = &batch.requests[..];
-            while let Err(Failure { index, error }) =
-                replayer.run(keyspace, server, &batch.args, rest)
-            {
-                if !may_differ || replayer.client.last_command.is_none() || is_misread(&error) {
-                    let name = clip(batch.args.argv(rest[index].args.clone()).get(0), 64);
-                    // What follows this in an error may be the primary's data.
-                    let error = error.split(", with args").next().unwrap_or_default();
-                    return Some(format!(
-                        "its command {} fails here: {error}",
-                        name.escape_ascii()
-                    ));
-                }
-                rest = &rest[index + 1..];
-            }
-            None
-        });
-        self.replication.followed_changes += keyspace.ledger.changes - changes_before;
-        if let Some(reason) = failure.flatten() {
-            return self.halt(keyspace, &reason);
-        }
-        let piece = self.replication.history.add(Blob::Shared(&batch.raw));
-        self.replication.replicas.send(&mut self.clients, &piece);
-        self.replication.trim_backlog(&self.config);
-        self.report_progress();
-    }
-
-    /// Part of a batch has run, so the data stands at no offset, and only a full sync can mend it.
-    fn halt(&mut self, keyspace: &mut Keyspace, reason: &str) {
-        self.lose_link(format!("{reason}; stopped until REPLICAOF is sent again"));
-        self.replication
-            .upstream
-            .iter_mut()
-            .for_each(|upstream| upstream.state = LinkState::Halted);
-        self.replace_history(keyspace, History::unknown(self.replication.history.offset));
-        self.review_replication(keyspace);
     }
 
     pub(super) fn report_progress(&mut self) {

@@ -3,6 +3,7 @@
 //! A primary adds its own writes to the [`History`]. A replica adds the bytes that its primary sent,
 //! so offsets agree all along a chain. Either passes each addition on to its own replicas.
 
+mod applying;
 mod following;
 mod full_sync;
 mod handover;
