@@ -141,11 +141,8 @@ impl Blocking {
 
     /// Notes that a key has changed.
     pub(super) fn signal(&mut self, db: usize, key: &[u8]) {
-        if self
-            .queues
-            .get_mut(db, key)
-            .is_some_and(|queue| !std::mem::replace(&mut queue.ready, true))
-        {
+        if let Some(queue) = self.queues.get_mut(db, key).filter(|queue| !queue.ready) {
+            queue.ready = true;
             self.ready.push_back((db, key.into()));
         }
     }

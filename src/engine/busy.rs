@@ -40,16 +40,20 @@ impl Call<'_> {
         // SIGTERM stops a script that can be stopped, and is then handled as usual.
         let killed = run.killed || !run.has_written && self.server.is_signalled();
         self.server.long_run = Some(LongRun { killed, ..run });
-        let (deferred, unit) =
-            (std::mem::take(&mut self.server.clients.deferred), self.server.feed.suspend_unit());
+        let deferred = std::mem::take(&mut self.server.clients.deferred);
+        let unit = self.server.feed.suspend_unit();
         let network = self.server.own_network.clone();
 
-        network.iter().for_each(|network| _ = network.borrow_mut().receive(Duration::ZERO));
+        if let Some(network) = &network {
+            network.borrow_mut().receive(Duration::ZERO);
+        }
         let mut dispatch = Dispatch { keyspace: self.db, server: self.server };
         dispatch.finish_batch();
         dispatch.run_batches();
         self.server.flush();
-        network.iter().for_each(|network| _ = network.borrow_mut().transmit());
+        if let Some(network) = &network {
+            network.borrow_mut().transmit();
+        }
 
         self.server.clients.deferred = deferred;
         if self.server.shutting_down {

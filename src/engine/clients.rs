@@ -15,6 +15,24 @@ pub struct Session {
     listed: bool,
 }
 
+/// How far the stream of writes must be stored before some output may go.
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    /// The end of the client's own writes.
+    as_writer: u64,
+    /// The end of all writes that it may have seen.
+    as_reader: u64,
+}
+
+impl Needs {
+    const NONE: Self = Self { as_writer: 0, as_reader: 0 };
+
+    /// The next flush lowers `as_reader` to where the stream of writes has come.
+    pub fn of_writer(as_writer: u64) -> Self {
+        Self { as_writer, as_reader: u64::MAX }
+    }
+}
+
 /// Holds back output until the writes that it tells of are in the log.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Gate {
@@ -30,7 +48,7 @@ impl Gate {
 
     /// A client's needs only grow, so its output passes in order.
     #[inline]
-    fn passes(self, [as_writer, as_reader]: [u64; 2]) -> bool {
+    fn passes(self, Needs { as_writer, as_reader }: Needs) -> bool {
         as_writer <= self.stored && (!self.holds_readers || as_reader <= self.stored)
     }
 }
@@ -44,10 +62,10 @@ pub struct Clients {
     outboxes: Vec<Sender<Replies>>,
     listed: Vec<ConnId>,
     ropes: RopePool,
-    /// Output that waits for the log, with the offsets that it needs as a writer and as a reader.
-    held: Vec<(ConnId, Outbound, [u64; 2])>,
+    /// Output that waits for the log.
+    held: Vec<(ConnId, Outbound, Needs)>,
     /// With their network cores. They wait as long as the output that they go with.
-    pub(super) receipts: Vec<(usize, Receipt, [u64; 2])>,
+    pub(super) receipts: Vec<(usize, Receipt, Needs)>,
     /// Pushes for the running client, which must wait for the end of its reply.
     pub(super) deferred: Writer,
     pub(super) running: Option<ConnId>,
@@ -149,12 +167,11 @@ impl Clients {
     pub(super) fn remove(&mut self, session: Session, last: Outbound) {
         self.by_id.remove(&session.client.id);
         let Session { client, reply, .. } = session;
-        // The next flush knows how far the stream of writes has come.
-        let needs = [client.awaited_offset, u64::MAX];
+        let needs = Needs::of_writer(client.awaited_offset);
         if !reply.rope.is_empty() {
             self.held.push((client.conn, Outbound::Send(reply.rope), needs));
         }
-        let needs = if matches!(last, Outbound::Abort) { [0, 0] } else { needs };
+        let needs = if matches!(last, Outbound::Abort) { Needs::NONE } else { needs };
         self.held.push((client.conn, last, needs));
     }
 
@@ -173,8 +190,8 @@ impl Clients {
     /// Passes to the network cores all output that `gate` lets through. Returns whether there was
     /// room for it.
     pub(super) fn flush(&mut self, gate: Gate) -> bool {
-        let passes = |needs: &mut [u64; 2]| {
-            needs[1] = needs[1].min(gate.written);
+        let passes = |needs: &mut Needs| {
+            needs.as_reader = needs.as_reader.min(gate.written);
             gate.passes(*needs)
         };
         for (conn, message, _) in self.held.extract_if(.., |(_, _, needs)| passes(needs)) {
@@ -190,7 +207,8 @@ impl Clients {
             if let Some(session) = place.as_mut().filter(|session| session.client.conn == conn) {
                 session.listed = false;
                 let rope = std::mem::take(&mut session.reply.rope);
-                let needs = [session.client.awaited_offset, gate.written];
+                let needs =
+                    Needs { as_writer: session.client.awaited_offset, as_reader: gate.written };
                 if rope.is_empty() {
                     self.ropes.put(rope);
                 } else if gate.passes(needs) {

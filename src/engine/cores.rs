@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::Server;
+use super::clients::Needs;
 use crate::link::{Gauge, Receipt, Requests, Traffic};
 use crate::sys::cpu_time::ThreadClock;
 use crate::sys::durations::Durations;
@@ -159,7 +160,7 @@ impl Server {
         if self.config.latency_tracking {
             let as_writer = if self.feed.offset() > offset { self.feed.offset() } else { 0 };
             let receipt = Receipt { received, requests };
-            self.clients.receipts.push((core, receipt, [as_writer, u64::MAX]));
+            self.clients.receipts.push((core, receipt, Needs::of_writer(as_writer)));
         }
     }
 }

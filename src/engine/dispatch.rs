@@ -123,9 +123,7 @@ impl Dispatch<'_> {
             let has_late_input =
                 self.server.inbox.late.as_ref().is_some_and(|late| late.conn == conn);
             if session.client.is_held_up() || !session.client.parked.is_empty() || has_late_input {
-                std::mem::take(&mut requests)
-                    .iter()
-                    .for_each(|request| session.client.parked.push(buffer, request));
+                session.client.parked.extend(buffer, std::mem::take(&mut requests));
             }
             self.put_back(session);
             self.serve_waiters();
@@ -207,13 +205,13 @@ impl Dispatch<'_> {
         while self.server.long_run.is_none()
             && let Some((db, name)) = self.server.blocking.next_ready()
         {
-            let (key, mut ticket) = (Key::new(&name), 0);
+            let (key, mut served) = (Key::new(&name), 0);
             let kind = |keyspace: &Keyspace| keyspace.databases()[db].get(key).map(Entry::kind);
-            while let Some(waiter) =
-                self.server.blocking.next_waiter(db, &name, kind(self.keyspace), ticket)
+            while let Some((ticket, conn)) =
+                self.server.blocking.next_waiter(db, &name, kind(self.keyspace), served)
             {
-                ticket = waiter.0;
-                let Some(mut session) = self.server.clients.take(waiter.1) else { continue };
+                served = ticket;
+                let Some(mut session) = self.server.clients.take(conn) else { continue };
                 if self.execute_parked(&mut session, 1) == 1 {
                     self.server.end_wait(&mut session);
                 }

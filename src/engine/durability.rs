@@ -39,9 +39,11 @@ impl Server {
     /// Passes the writes that have ended to the log and to replicas. Call it before a snapshot.
     pub fn hand_over_writes(&mut self) {
         let log = self.persistence.log.as_mut().filter(|_| self.config.appendonly);
-        self.feed
-            .log
-            .drain(|commands, offset| log.into_iter().for_each(|log| log.append(commands, offset)));
+        self.feed.log.drain(|commands, offset| {
+            if let Some(log) = log {
+                log.append(commands, offset);
+            }
+        });
         self.hand_over_to_replicas();
     }
 

@@ -109,7 +109,8 @@ pub struct Feed {
     pub(super) replicas: Stream,
     unit: Unit,
     /// What the running command has supplied, and the number of commands in that.
-    substitute: (Writer, usize),
+    substitute: Writer,
+    substitute_commands: usize,
 }
 
 impl Feed {
@@ -118,8 +119,8 @@ impl Feed {
     #[inline]
     pub fn instead_with(&mut self, write: impl FnOnce(&mut Writer)) {
         if self.active {
-            write(&mut self.substitute.0);
-            self.substitute.1 += 1;
+            write(&mut self.substitute);
+            self.substitute_commands += 1;
         }
     }
 
@@ -180,19 +181,22 @@ impl Feed {
         written: bool,
     ) {
         self.unit.has_write |= written;
-        match std::mem::take(&mut self.substitute.1) {
-            0 if !written => return,
-            0 => {
-                let out = self.unit.add(db, 1);
-                out.array(argv.len());
-                name.into_iter().for_each(|name| out.bulk(name));
-                let rest = usize::from(name.is_some())..argv.len();
-                return rest.for_each(|index| out.blob(argv.blob(index)));
+        let commands = std::mem::take(&mut self.substitute_commands);
+        if commands > 0 {
+            if written {
+                self.unit.add(db, commands).rope.append(&self.substitute.rope);
             }
-            commands if written => self.unit.add(db, commands).rope.append(&self.substitute.0.rope),
-            _ => {}
+            self.substitute.rope.recycle();
+        } else if written {
+            let out = self.unit.add(db, 1);
+            out.array(argv.len());
+            if let Some(name) = name {
+                out.bulk(name);
+            }
+            for index in usize::from(name.is_some())..argv.len() {
+                out.blob(argv.blob(index));
+            }
         }
-        self.substitute.0.rope.recycle();
     }
 
     /// Ends what one request has brought about. Returns whether that includes a write or a message

@@ -55,9 +55,7 @@ impl Inbox {
         });
         match message {
             Inbound::Requests(run) if late.requests.size() <= limit => {
-                batch.requests[run.clone()]
-                    .iter()
-                    .for_each(|request| late.requests.push(&batch.args, request));
+                late.requests.extend(&batch.args, &batch.requests[run.clone()]);
             }
             Inbound::Malformed(error) => late.ending = Some(Ending::Malformed(*error)),
             Inbound::Closed(_) => late.ending = Some(Ending::EndOfInput),
@@ -68,10 +66,7 @@ impl Inbox {
 
 impl Late {
     pub fn hand_to(self, client: &mut Client) {
-        self.requests
-            .requests()
-            .iter()
-            .for_each(|request| client.parked.push(self.requests.args(), request));
+        client.parked.extend(self.requests.args(), self.requests.requests());
         client.ending = self.ending.or(client.ending);
     }
 }

@@ -128,12 +128,14 @@ impl Server {
             Request::resolve(&commands.args, args.clone(), &self.commands.directory)
         };
         let requests: Vec<_> = commands.list.iter().map(resolve).collect();
-        replayer.run(keyspace, self, &commands.args, &requests).map_err(
-            |Failure { index, error }| {
-                let reason = format!("the write there fails: {error}");
-                Fault::at(&commands.file, commands.list[index].1, reason).into()
-            },
-        )
+        if let Err(Failure { index, error }) =
+            replayer.run(keyspace, self, &commands.args, &requests)
+        {
+            let (_, offset) = commands.list[index];
+            let reason = format!("the write there fails: {error}");
+            return Err(Fault::at(&commands.file, offset, reason).into());
+        }
+        Ok(())
     }
 
     fn finish_reading(
@@ -143,21 +145,7 @@ impl Server {
         torn: Option<TornTail>,
     ) -> io::Result<()> {
         if let Some(torn) = torn {
-            let (file, span) = (torn.file.display(), &torn.span);
-            let what = format!(
-                "{file}: at byte {}: the last {} bytes are an unfinished write",
-                span.start,
-                span.end - span.start
-            );
-            match source {
-                _ if !self.config.aof_load_truncated => {
-                    return Err(io::Error::other(format!("{what}, and aof-load-truncated is no")));
-                }
-                Source::Log(..) => {
-                    tracing::warn!("{what}; moved them to {}", torn.cut_off()?.display())
-                }
-                _ => tracing::warn!("{what}; left them out"),
-            }
+            self.deal_with_torn_tail(&source, &torn)?;
         }
         if let Some((first, loading)) = source.files().first().zip(self.loading.as_ref()) {
             let from =
@@ -179,6 +167,22 @@ impl Server {
         self.connect_feed(keyspace);
         self.review_replication(keyspace);
         self.wake_persistence = true;
+        Ok(())
+    }
+
+    fn deal_with_torn_tail(&self, source: &Source, torn: &TornTail) -> io::Result<()> {
+        let (file, start, len) =
+            (torn.file.display(), torn.span.start, torn.span.end - torn.span.start);
+        let what = format!("{file}: at byte {start}: the last {len} bytes are an unfinished write");
+        if !self.config.aof_load_truncated {
+            return Err(io::Error::other(format!("{what}, and aof-load-truncated is no")));
+        }
+        if let Source::Log(..) = source {
+            let side = torn.cut_off()?;
+            tracing::warn!("{what}; moved them to {}", side.display());
+        } else {
+            tracing::warn!("{what}; left them out");
+        }
         Ok(())
     }
 

@@ -35,6 +35,10 @@ impl RequestQueue {
         self.requests.push(Request { args, ..*request });
     }
 
+    pub fn extend(&mut self, buffer: &ArgBuffer, requests: &[Request]) {
+        requests.iter().for_each(|request| self.push(buffer, request));
+    }
+
     /// The buffer that the requests' arguments are in.
     pub fn args(&self) -> &ArgBuffer {
         &self.args
@@ -55,7 +59,7 @@ impl RequestQueue {
         } else if self.front > self.len() {
             // A queue that never runs empty must not grow for ever.
             let mut rest = Self::default();
-            self.requests().iter().for_each(|request| rest.push(&self.args, request));
+            rest.extend(&self.args, self.requests());
             *self = rest;
         }
     }

@@ -21,7 +21,9 @@ impl Call<'_> {
         let renewed = (config.tls != self.server.config.tls).then(|| Identities::load(&config.tls));
         let renewed = renewed.transpose().map_err(|error| failed(error.setting, error.reason))?;
         self.prepare_for(&config)?;
-        renewed.into_iter().for_each(|identities| self.server.tls = identities);
+        if let Some(identities) = renewed {
+            self.server.tls = identities;
+        }
         let old = std::mem::replace(&mut self.server.config, config);
         if self.server.config.latency_tracking != old.latency_tracking {
             self.server.restart_latency_tracking();

@@ -31,8 +31,9 @@ impl Worker {
     /// Does all that is waiting, and one slice of housekeeping. Returns whether clients had work.
     pub fn step(&mut self) -> bool {
         if let Err(error) = self.server.load_some(&mut self.keyspace) {
-            (self.failure, self.server.loading, self.server.shutting_down) =
-                (Some(error), None, true);
+            self.failure = Some(error);
+            self.server.loading = None;
+            self.server.shutting_down = true;
         }
         if self.server.is_signalled() && !self.server.shutting_down {
             let options = match self.server.terminate.swap(0, Ordering::Relaxed) {
@@ -52,13 +53,10 @@ impl Worker {
             self.housekeeping.run_due(dispatch.keyspace, dispatch.server);
             dispatch.serve_waiters();
         }
+        // A client that comes back into the queue waits for the next step.
         for _ in 0..dispatch.server.resumable.len() {
-            dispatch
-                .server
-                .resumable
-                .pop_front()
-                .into_iter()
-                .for_each(|conn| dispatch.resume(conn));
+            let Some(conn) = dispatch.server.resumable.pop_front() else { break };
+            dispatch.resume(conn);
             worked = true;
         }
         self.server.flush();

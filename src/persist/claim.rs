@@ -5,6 +5,7 @@
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -60,11 +61,7 @@ impl Claim {
         let prefix = beside(&self.path, "tmp-");
         let siblings = self.path.parent().and_then(|directory| fs::read_dir(directory).ok());
         for path in siblings.into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if path
-                .as_os_str()
-                .as_encoded_bytes()
-                .starts_with(prefix.as_os_str().as_encoded_bytes())
-            {
+            if path.as_os_str().as_bytes().starts_with(prefix.as_os_str().as_bytes()) {
                 let _ = fs::remove_file(path);
             }
         }

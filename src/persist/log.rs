@@ -15,7 +15,7 @@ use crate::keyspace::Keyspace;
 use crate::link::Bell;
 use crate::resp::Rope;
 
-const REWRITING: &str = "Rewriting the append-only file";
+pub(super) const REWRITING: &str = "Rewriting the append-only file";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rewrite {
@@ -47,7 +47,8 @@ pub struct Log {
     pub size: u64,
     pub base_size: u64,
     /// `size` at the running rewrite's fork, and the size of its snapshot.
-    rewritten: (u64, u64),
+    size_at_fork: u64,
+    snapshot_size: u64,
     spare: Option<Rope>,
 }
 
@@ -104,7 +105,8 @@ impl Log {
             data_is_new: false,
             size,
             base_size: size,
-            rewritten: (0, 0),
+            size_at_fork: 0,
+            snapshot_size: 0,
             spare: None,
         })
     }
@@ -113,8 +115,8 @@ impl Log {
     pub fn append(&mut self, commands: &mut Rope, offset: u64) {
         self.size += commands.len() as u64;
         self.appended = offset;
-        self.appender
-            .append(std::mem::replace(commands, self.spare.take().unwrap_or_default()), offset);
+        let empty = self.spare.take().unwrap_or_default();
+        self.appender.append(std::mem::replace(commands, empty), offset);
     }
 
     /// The bytes that have been handed over and are not yet stored.
@@ -188,7 +190,7 @@ impl Log {
 
     /// Every write so far must have been handed over.
     fn begin_rewrite(&mut self) {
-        (self.rewrite, self.rewritten) = (Rewrite::Running, (self.size, 0));
+        (self.rewrite, self.size_at_fork) = (Rewrite::Running, self.size);
         (self.doubt_is_new, self.data_is_new) = (false, false);
         self.appender.rotate();
     }
@@ -212,14 +214,14 @@ impl Log {
             return self.end_rewrite(history, outcome.result);
         }
         let snapshot = child.into_temporary();
-        self.rewritten.1 = fs::metadata(&snapshot).map_or(0, |file| file.len());
+        self.snapshot_size = fs::metadata(&snapshot).map_or(0, |file| file.len());
         self.appender.install(snapshot);
     }
 
     fn end_rewrite(&mut self, history: &mut History, result: Result<(), String>) {
         self.rewrite = Rewrite::Idle;
         if history.record(REWRITING, result) {
-            self.size = self.size - self.rewritten.0 + self.rewritten.1;
+            self.size = self.size - self.size_at_fork + self.snapshot_size;
             (self.base_size, self.live) = (self.size, !self.data_is_new);
             self.doubt.take_if(|_| !self.doubt_is_new);
         }
@@ -241,7 +243,7 @@ impl Log {
         self.begin_rewrite();
         let snapshot = self.claim.temporary();
         write_base(&snapshot, keyspace, config).inspect_err(|_| self.rewrite = Rewrite::Idle)?;
-        self.rewritten.1 = fs::metadata(&snapshot)?.len();
+        self.snapshot_size = fs::metadata(&snapshot)?.len();
         self.appender.install(snapshot);
         self.appender.sync_now()?;
         self.read_news(history);

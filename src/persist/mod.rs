@@ -153,7 +153,7 @@ impl Persistence {
     fn adopt(&mut self, purpose: Purpose, child: Child) {
         let what = match purpose {
             Purpose::Snapshot => "Saving",
-            Purpose::Rewrite => "Rewriting the append-only file",
+            Purpose::Rewrite => log::REWRITING,
             Purpose::Sync => "Sending a snapshot to replicas",
         };
         tracing::info!("{what} in child {}; the fork took {:.1?}", child.id(), child.pause);
@@ -201,7 +201,9 @@ impl Persistence {
 
     /// Applies changed settings, other than `appendonly`.
     pub fn configure(&self, config: &Config) {
-        self.log.iter().for_each(|log| log.configure(config));
+        if let Some(log) = &self.log {
+            log.configure(config);
+        }
     }
 
     /// Takes in what the log's thread has reported.
@@ -213,20 +215,22 @@ impl Persistence {
         }
     }
 
+    fn collect_child(&mut self) {
+        let outcome = self.child.as_mut().and_then(|(_, child)| child.try_finish());
+        let Some(outcome) = outcome else { return };
+        let Some((purpose, child)) = self.child.take() else { return };
+        match (purpose, &mut self.log) {
+            (Purpose::Snapshot, _) => self.snapshots.finish(child, outcome),
+            (Purpose::Rewrite, Some(log)) => log.finish_rewrite(child, outcome, &mut self.rewrites),
+            (Purpose::Rewrite, None) => {}
+            (Purpose::Sync, _) => self.sync_outcome = Some(outcome.result),
+        }
+    }
+
     /// Collects a child that has ended, and starts one if it is due. Every write so far must have
     /// been handed to the log. Returns whether a rewrite has started, and with it a new increment.
     pub fn advance(&mut self, keyspace: &Keyspace, config: &Config) -> bool {
-        let outcome = self.child.as_mut().and_then(|(_, child)| child.try_finish());
-        match (self.child.take_if(|_| outcome.is_some()).zip(outcome), &mut self.log) {
-            (Some(((Purpose::Snapshot, child), outcome)), _) => {
-                self.snapshots.finish(child, outcome)
-            }
-            (Some(((Purpose::Rewrite, child), outcome)), Some(log)) => {
-                log.finish_rewrite(child, outcome, &mut self.rewrites)
-            }
-            (Some(((Purpose::Sync, _), outcome)), _) => self.sync_outcome = Some(outcome.result),
-            _ => {}
-        }
+        self.collect_child();
         self.read_news(config);
         if self.child.is_some() {
             return false;

@@ -52,6 +52,10 @@ impl Upstream {
             syncing: None,
         }
     }
+
+    pub fn is_up(&self) -> bool {
+        self.state == LinkState::Up
+    }
 }
 
 impl Server {
@@ -90,7 +94,7 @@ impl Server {
 
     /// Whether clients may write here, and the primary is in touch.
     pub(in crate::engine) fn is_writable_replica(&self) -> bool {
-        let is_up = self.replication.upstream.as_ref().is_some_and(|it| it.state == LinkState::Up);
+        let is_up = self.replication.upstream.as_ref().is_some_and(Upstream::is_up);
         is_up && !self.config.replication.read_only
     }
 
@@ -137,7 +141,7 @@ impl Server {
             tracing::warn!("No link to the primary at {}: {reason}", upstream.primary);
         }
         upstream.retry_at = Instant::now();
-        if upstream.state == LinkState::Up {
+        if upstream.is_up() {
             upstream.down_since = Some(upstream.retry_at);
         } else {
             upstream.retry_at += RETRY_AFTER;
@@ -150,8 +154,7 @@ impl Server {
     #[inline]
     pub(in crate::engine) fn has_news_from_primary(&self) -> bool {
         self.replication.upstream.as_ref().is_some_and(|upstream| {
-            let is_held =
-                upstream.state == LinkState::Up && self.pause.is_on() || self.is_log_full();
+            let is_held = upstream.is_up() && self.pause.is_on() || self.is_log_full();
             !is_held && upstream.link.as_ref().is_some_and(|link| link.news.has_news())
         })
     }
@@ -201,8 +204,9 @@ impl Server {
     pub(super) fn report_progress(&mut self) {
         let (applied, logged, synced) =
             (self.replication.history.offset, self.feed.offset(), self.synced_offset());
-        let is_up = |upstream: &&mut Upstream| upstream.state == LinkState::Up;
-        let Some(upstream) = self.replication.upstream.as_mut().filter(is_up) else { return };
+        let Some(upstream) = self.replication.upstream.as_mut().filter(|it| it.is_up()) else {
+            return;
+        };
         if let Some((_, offset)) = upstream.syncing.take_if(|(logged, _)| synced >= Some(*logged)) {
             upstream.on_disk = offset;
         }
@@ -211,6 +215,8 @@ impl Server {
         } else if synced.is_some() {
             upstream.syncing.get_or_insert((logged, applied));
         }
-        upstream.link.iter().for_each(|link| link.report(applied, upstream.on_disk));
+        if let Some(link) = &upstream.link {
+            link.report(applied, upstream.on_disk);
+        }
     }
 }

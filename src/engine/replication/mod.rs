@@ -90,6 +90,11 @@ impl Replication {
         self.upstream.is_some()
     }
 
+    /// Whether this is a replica that is out of touch with its primary.
+    fn lacks_link(&self) -> bool {
+        self.upstream.as_ref().is_some_and(|upstream| !upstream.is_up())
+    }
+
     /// Whether a failover or a shutdown is under way.
     fn is_handing_over(&self) -> bool {
         self.failover.is_some() || self.shutdown.is_some()
@@ -190,8 +195,7 @@ impl Server {
                 good.filter(|&good| good < settings.min_replicas_to_write).map(|_| TOO_FEW_REPLICAS)
             }
         };
-        let is_down = replication.upstream.as_ref().is_some_and(|link| link.state != LinkState::Up);
-        replication.is_stale = is_down && !settings.serve_stale_data;
+        replication.is_stale = replication.lacks_link() && !settings.serve_stale_data;
         replication.leaves_eviction = replication.is_replica() && settings.ignore_maxmemory;
         self.update_expiry(keyspace);
     }

@@ -168,12 +168,7 @@ impl Call<'_> {
         if server.replication.failover.is_some() {
             return Err(FAILING_OVER);
         }
-        if server
-            .replication
-            .upstream
-            .as_ref()
-            .is_some_and(|link| link.state != super::LinkState::Up)
-        {
+        if server.replication.lacks_link() {
             return Err(NO_LINK);
         }
         server.hand_over_writes();

@@ -38,7 +38,8 @@ impl Readers {
         let (key, id) = (Key::new(name), id.to_be_bytes());
         let Some((position, entry)) = self.keys.find(key) else {
             self.keys.insert_new(key.hash, Str::new(name, Blob::Borrowed(&id), None).into_entry());
-            return self.items += 1;
+            self.items += 1;
+            return;
         };
         let old = ids(entry);
         let Err(place) = old.binary_search(&id) else { return };
