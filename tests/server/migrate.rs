@@ -1,6 +1,8 @@
+//! MIGRATE.
+
 use std::net::{Ipv4Addr, TcpListener};
 
-use crate::harness::{Server, eventually};
+use crate::harness::{Authority, Server, eventually};
 
 fn migrate(port: u16, rest: &str) -> String {
     format!("migrate 127.0.0.1 {port} {rest}")
@@ -74,4 +76,23 @@ fn a_key_stays_if_the_other_side_is_silent() {
         ("command getkeys migrate h 1 '' 0 1 auth keys keys a b", r#"["a", "b"]"#),
         ("get k", r#""v""#),
     ]);
+}
+
+#[test]
+fn keys_move_over_tls_but_only_to_a_trusted_server() {
+    let start = |authority: &Authority| {
+        Server::start_with(|command| authority.equip(command.args(["--tls-replication", "yes"])))
+    };
+    let (authority, other) = (Authority::new(), Authority::new());
+    let [source, target, stranger] = [&authority, &authority, &other].map(start);
+    let refused = "-IOERR error or timeout connecting to the client";
+    source.connect().check(&[
+        ("mset a 1 b 2", "OK"),
+        (&migrate(stranger.tls_port(), "a 0 30000"), refused),
+        (&migrate(target.tls_port(), "a 0 30000"), "OK"),
+        (&migrate(target.tls_port(), "b 0 30000"), "OK"),
+        ("dbsize", "0"),
+    ]);
+    target.connect().check(&[("mget a b", r#"["1", "2"]"#)]);
+    stranger.connect().check(&[("dbsize", "0")]);
 }
