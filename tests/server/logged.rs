@@ -1,7 +1,6 @@
 //! Commands whose entries in the stream of writes could be far bigger than their requests.
 
-use crate::harness::{Server, eventually};
-use crate::persistence::Data;
+use crate::harness::{Data, Server, eventually};
 
 const LOGGED: &[&str] = &["--appendonly", "yes"];
 
