@@ -7,12 +7,13 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use core_affinity::CoreId;
-use rustix::process::Pid;
+use rustix::process::{Pid, getpriority_process};
 use rustix::thread::{CpuSet, sched_setaffinity};
 
 static BACKGROUND: OnceLock<CpuSet> = OnceLock::new();
 
-/// How long a thread that has stepped back keeps a CPU that another thread wants.
+/// How long a thread that has stepped back keeps a CPU that another thread wants. It is also the
+/// slice that it asks the kernel for (Linux 6.12+), as yielding forfeits the rest of a slice.
 const SHORT_TURN: Duration = Duration::from_micros(100);
 
 thread_local! {
@@ -80,8 +81,29 @@ pub fn spawn<T: Send + 'static>(
 /// Has the calling thread take short turns, for when it shares a CPU with the worker. It keeps its
 /// fair share of that CPU, so it cannot fall behind under load.
 pub fn take_short_turns() {
-    super::fork::step_back(None, i32::MIN);
+    step_back(None, i32::MIN);
+    begin_turn();
+}
+
+/// Makes [`give_way`] work in the calling thread, which has stepped back.
+pub(super) fn begin_turn() {
     TURN_BEGAN.set(Some(Instant::now()));
+}
+
+/// Gives a process, or the calling thread, short slices that preempt nobody, and at least `niceness`.
+pub(super) fn step_back(pid: Option<Pid>, niceness: i32) {
+    let attributes = libc::sched_attr {
+        size: size_of::<libc::sched_attr>() as u32,
+        sched_policy: libc::SCHED_BATCH as u32,
+        sched_flags: 0,
+        sched_nice: getpriority_process(None).unwrap_or(0).max(niceness),
+        sched_priority: 0,
+        sched_runtime: SHORT_TURN.as_nanos() as u64,
+        sched_deadline: 0,
+        sched_period: 0,
+    };
+    // SAFETY: the kernel only reads `attributes`. A refusal costs latency, nothing more.
+    unsafe { libc::syscall(libc::SYS_sched_setattr, Pid::as_raw(pid), &raw const attributes, 0) };
 }
 
 /// Ends the turn of a thread that takes short ones, if it is up. The kernel by itself would notice
@@ -89,7 +111,7 @@ pub fn take_short_turns() {
 pub fn give_way() {
     if TURN_BEGAN.get().is_some_and(|began| began.elapsed() >= SHORT_TURN) {
         thread::yield_now();
-        TURN_BEGAN.set(Some(Instant::now()));
+        begin_turn();
     }
 }
 

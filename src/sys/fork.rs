@@ -2,6 +2,7 @@
 //!
 //! Only the forking thread exists in the child, and the others may have held locks. So a job must
 //! not log, print, or allocate on the slab. The heap is safe: jemalloc prepares for forks.
+//! It should call [`cpus::give_way`] often, in case it shares a CPU with the worker.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
@@ -13,8 +14,6 @@ use super::cpus;
 
 /// Low enough to give way to the worker, high enough to finish beside a worker that never rests.
 const NICENESS: i32 = 10;
-/// On a CPU that it shares, the child holds up the worker for no longer than this (Linux 6.12+).
-const SLICE_NANOS: u64 = 200_000;
 
 /// Dropping it kills the child.
 pub struct Forked {
@@ -40,13 +39,14 @@ pub fn fork(keep: &[BorrowedFd<'_>], job: impl FnOnce()) -> io::Result<Forked> {
         let tied = process::set_parent_process_death_signal(Some(Signal::KILL));
         if tied.is_ok() && process::getppid() == Some(parent) {
             detach(keep);
+            cpus::begin_turn();
             let _ = catch_unwind(AssertUnwindSafe(job));
         }
         // SAFETY: ends the process without running the parent's exit handlers.
         unsafe { libc::_exit(0) }
     };
     cpus::move_to_background(Some(pid));
-    step_back(Some(pid), NICENESS);
+    cpus::step_back(Some(pid), NICENESS);
     Ok(Forked { pid: Some(pid) })
 }
 
@@ -72,22 +72,6 @@ fn detach(keep: &[BorrowedFd<'_>]) {
             first = next.saturating_add(1);
         }
     }
-}
-
-/// Gives a process, or the calling thread, short slices that preempt nobody, and at least `niceness`.
-pub(super) fn step_back(pid: Option<Pid>, niceness: i32) {
-    let attributes = libc::sched_attr {
-        size: size_of::<libc::sched_attr>() as u32,
-        sched_policy: libc::SCHED_BATCH as u32,
-        sched_flags: 0,
-        sched_nice: process::getpriority_process(None).unwrap_or(0).max(niceness),
-        sched_priority: 0,
-        sched_runtime: SLICE_NANOS,
-        sched_deadline: 0,
-        sched_period: 0,
-    };
-    // SAFETY: the kernel only reads `attributes`. A refusal costs latency, nothing more.
-    unsafe { libc::syscall(libc::SYS_sched_setattr, Pid::as_raw(pid), &raw const attributes, 0) };
 }
 
 impl Forked {

@@ -7,14 +7,19 @@ use crc_fast::Digest;
 use super::format::{CHECKSUM, prefix};
 use super::lzf::Compressor;
 use crate::sys::clock::UnixMillis;
+use crate::sys::cpus;
 use crate::text::parse_int;
 
 /// Small enough to stay in the CPU's cache between being filled, summed and written.
 const BUFFER: usize = 128 * 1024;
+/// The bytes that are written between two offers of the CPU to the worker.
+const STINT: usize = 4096;
 
 pub struct Output<'a> {
     sink: &'a mut dyn Write,
     buffer: Vec<u8>,
+    /// The length of the buffer at which the present stint ends.
+    stint_end: usize,
     /// Of all that has left the buffer.
     digest: Digest,
     compressor: Option<Compressor>,
@@ -23,7 +28,8 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     pub fn new(sink: &'a mut dyn Write, compress: bool) -> Self {
         let compressor = compress.then(Compressor::default);
-        Self { sink, buffer: Vec::with_capacity(1024), digest: Digest::new(CHECKSUM), compressor }
+        let (buffer, digest) = (Vec::with_capacity(1024), Digest::new(CHECKSUM));
+        Self { sink, buffer, stint_end: STINT, digest, compressor }
     }
 
     #[inline]
@@ -59,6 +65,12 @@ impl<'a> Output<'a> {
 
     #[inline]
     pub fn make_room(&mut self) -> io::Result<()> {
+        if self.buffer.len() >= self.stint_end { self.end_stint() } else { Ok(()) }
+    }
+
+    fn end_stint(&mut self) -> io::Result<()> {
+        cpus::give_way();
+        self.stint_end = self.buffer.len() + STINT;
         if self.buffer.len() >= BUFFER { self.drain() } else { Ok(()) }
     }
 
@@ -109,14 +121,18 @@ impl<'a> Output<'a> {
             return Ok(());
         }
         self.drain()?;
-        self.digest.update(bytes);
-        self.sink.write_all(bytes)
+        bytes.chunks(BUFFER).try_for_each(|chunk| {
+            cpus::give_way();
+            self.digest.update(chunk);
+            self.sink.write_all(chunk)
+        })
     }
 
     fn drain(&mut self) -> io::Result<()> {
         self.digest.update(&self.buffer);
         self.sink.write_all(&self.buffer)?;
         self.buffer.clear();
+        self.stint_end = STINT;
         Ok(())
     }
 

@@ -82,6 +82,7 @@ fn fault_in(mut pages: Locked) -> Locked {
         pages = choose_page_size(pages, run.start);
         pages = advise(pages, &run, Advice::LinuxPopulateWrite);
         pages.ready.extend(run);
+        pages = give_way(pages);
     }
     pages
 }
@@ -91,11 +92,15 @@ fn give_back(mut pages: Locked, keep: usize) -> Locked {
         let run = pages.take_last_ready();
         pages = advise(pages, &run, Advice::LinuxDontNeed);
         pages.cold.extend(run.clone());
-        drop(choose_page_size(pages, run.start));
-        cpus::give_way();
-        pages = lock();
+        pages = give_way(choose_page_size(pages, run.start));
     }
     pages
+}
+
+fn give_way(pages: Locked) -> Locked {
+    drop(pages);
+    cpus::give_way();
+    lock()
 }
 
 /// The huge page around a page.
