@@ -94,7 +94,8 @@ impl Call<'_> {
         let (started, start) = (self.server.stopwatch.nanos(), self.reply.mark());
         let repeated = self.client.is_blocked();
         self.db.select(self.client.db);
-        self.db.touches = !self.client.no_touch;
+        // Under a child, marking a key as used would have the kernel copy its page.
+        self.db.touches = !(self.client.no_touch | self.server.persistence.has_child());
         self.server.listen_to(self.db);
 
         let handler = command.spec.handler.expect("a container's arity demands a subcommand");

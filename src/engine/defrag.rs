@@ -46,7 +46,7 @@ impl Server {
         }
         // Moving data under a child would copy it, and what is being freed is about to be holes.
         let bad_time = self.loading.is_some()
-            || self.persistence.child().is_some()
+            || self.persistence.has_child()
             || !self.defrag.is_running()
                 && keyspace.ledger.reaper.pending_bytes() > memory::used() / 8;
         if bad_time {

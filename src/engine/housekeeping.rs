@@ -130,7 +130,7 @@ impl Housekeeping {
             if std::mem::replace(&mut self.forks_seen, server.persistence.forks) < self.forks_seen {
                 server.note_stall(Stall::Fork, server.persistence.last_fork_pause);
             }
-            let has_child = server.persistence.child().is_some();
+            let has_child = server.persistence.has_child();
             self.next_persistence = now + if has_child { period.min(CHILD_POLL) } else { period };
         }
     }

@@ -115,6 +115,11 @@ impl Persistence {
     }
 
     #[inline]
+    pub fn has_child(&self) -> bool {
+        self.child.is_some()
+    }
+
+    #[inline]
     pub fn failure(&self, config: &Config) -> Option<Failure<'_>> {
         if self.snapshots.history.failures > 0
             && config.stop_writes_on_bgsave_error

@@ -60,8 +60,7 @@ impl Server {
             self.replication.replicas.at(Stage::Waiting).map(|it| it.arrived).collect();
         let has_waited = |&first| now - first >= Duration::from_secs(settings.sync_delay.into());
         let are_enough = (1..=arrivals.len()).contains(&settings.sync_max_replicas);
-        self.persistence.child().is_none()
-            && (are_enough || arrivals.first().is_some_and(has_waited))
+        !self.persistence.has_child() && (are_enough || arrivals.first().is_some_and(has_waited))
     }
 
     fn start_full_sync(&mut self, keyspace: &Keyspace, now: Instant) {

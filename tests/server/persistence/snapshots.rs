@@ -188,6 +188,19 @@ fn a_killed_child_leaves_the_old_file() {
 }
 
 #[test]
+fn reads_under_a_child_leave_the_records_of_use_alone() {
+    let data = Data::new();
+    let server = data.start(&["--maxmemory-policy", "allkeys-lfu", "--lfu-decay-time", "0"]);
+    let mut client = server.connect();
+    client.check(&[("set k v", "OK")]);
+    let child = stalled_child(&server, "bgsave");
+    client.check(&[("strlen k", "1"), ("object freq k", "5")]);
+    kill_process(child, Signal::KILL).unwrap();
+    await_info(&mut client, "rdb_bgsave_in_progress:0");
+    client.check(&[("strlen k", "1"), ("object freq k", "6")]);
+}
+
+#[test]
 fn a_child_dies_with_its_server_and_the_next_start_removes_its_file() {
     let data = Data::new();
     let server = data.start(SAVED);
