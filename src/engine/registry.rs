@@ -30,10 +30,12 @@ impl Registered {
             | Categories::SET
             | Categories::SORTEDSET
             | Categories::GEO;
+        let first_key = |spec: &Command| spec.key_groups().next()?.0.first();
+        let mut specs = std::iter::once(&self.spec).chain(self.spec.subcommands);
         Route {
             name: self.spec.name,
             command: self.id,
-            key: self.spec.key_groups().next().and_then(|(keys, _)| keys.first()).unwrap_or(0),
+            key: specs.find_map(first_key).unwrap_or(0),
             member: self.spec.member,
             collection: self.family.categories.intersects(collections),
         }

@@ -11,6 +11,9 @@ pub mod slab;
 mod tending;
 
 use std::cell::Cell;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 pub use owned::{SlabBox, SlabVec};
@@ -61,8 +64,11 @@ pub fn used() -> usize {
 
 /// The resident size of the process, if `/proc` tells.
 pub fn resident() -> Option<usize> {
-    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
-    let pages: usize = statm.split(' ').nth(1)?.parse().ok()?;
+    // Opening it anew each time would be a third of INFO's cost.
+    static STATM: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc/self/statm").ok());
+    let mut line = [0; 64];
+    let len = STATM.as_ref()?.read_at(&mut line, 0).ok()?;
+    let pages: usize = str::from_utf8(&line[..len]).ok()?.split(' ').nth(1)?.parse().ok()?;
     Some(pages * rustix::param::page_size())
 }
 

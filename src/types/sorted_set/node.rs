@@ -59,7 +59,7 @@ impl Run {
     /// How many entries sort no later than this one.
     #[inline]
     pub fn count_through(&self, score: f64, member: Handle) -> usize {
-        let lower = self.scores.partition_point(|&held| held < score);
+        let lower = self.count_scores(|held| held < score);
         if self.scores.get(lower) != Some(&score) {
             return lower;
         }
@@ -70,11 +70,15 @@ impl Run {
     #[inline]
     pub fn count_before(&self, cut: Cut<'_>) -> usize {
         match cut {
-            Cut::Score(score, side) => {
-                self.scores.partition_point(|&held| side.passes(held, score))
-            }
+            Cut::Score(score, side) => self.count_scores(|held| side.passes(held, score)),
             Cut::Name(name, side) => count_names(&self.members, |held| side.passes(held, name)),
         }
+    }
+
+    /// Comparing all the scores, several at a time, is quicker than a binary search among so few.
+    #[inline]
+    fn count_scores(&self, is_before: impl Fn(f64) -> bool) -> usize {
+        self.scores.iter().filter(|&&held| is_before(held)).count()
     }
 }
 

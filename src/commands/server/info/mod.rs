@@ -5,9 +5,12 @@ mod memory;
 mod persistence;
 mod replication;
 mod sections;
+mod text;
 mod timing;
 
-use std::fmt::{Display, Write};
+use std::fmt::Write;
+
+use text::Text;
 
 use crate::commands::prelude::*;
 
@@ -51,17 +54,22 @@ const SECTIONS: &[Section] = &[
     Section::new("Keyspace", sections::keyspace),
 ];
 
-#[derive(Default)]
 struct Report(String);
 
 impl Report {
+    /// Room for the default sections.
+    const USUAL_SIZE: usize = 6 * 1024;
+
     fn heading(&mut self, title: &str) {
         let gap = if self.0.is_empty() { "" } else { "\r\n" };
         _ = write!(self.0, "{gap}# {title}\r\n");
     }
 
-    fn field(&mut self, name: impl Display, value: impl Display) {
-        _ = write!(self.0, "{name}:{value}\r\n");
+    fn field(&mut self, name: impl Text, value: impl Text) {
+        name.append_to(&mut self.0);
+        self.0.push(':');
+        value.append_to(&mut self.0);
+        self.0.push_str("\r\n");
     }
 
     fn decimal(&mut self, name: &str, value: f64, places: usize) {
@@ -93,7 +101,7 @@ const INFO: Command = Command::new("info", -1, info)
 
 fn info(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
     cx.server.stats.note_memory();
-    let mut report = Report::default();
+    let mut report = Report(String::with_capacity(Report::USUAL_SIZE));
     for section in SECTIONS {
         let named = args.tail(1).any(|name| section.is_named_by(name));
         if named || (args.len() == 1 && section.by_default) {

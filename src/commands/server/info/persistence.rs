@@ -45,7 +45,7 @@ fn log(cx: &Call<'_>, report: &mut Report) {
     let (log, history) = (cx.server.persistence.log.as_ref(), &cx.server.persistence.rewrites);
     let rewrite = log.map_or(Rewrite::Idle, |log| log.rewrite);
     // With no other child in its way, a wanted rewrite starts as soon as this batch ends.
-    let scheduled = rewrite == Rewrite::Wanted && cx.server.persistence.child().is_some();
+    let scheduled = rewrite == Rewrite::Wanted && cx.server.persistence.has_child();
     let failing = log.is_some_and(|log| log.failure.is_some() || log.doubt.is_some());
     report.field("aof_enabled", u8::from(cx.server.config.appendonly));
     report.field("aof_rewrite_in_progress", u8::from(rewrite != Rewrite::Idle && !scheduled));

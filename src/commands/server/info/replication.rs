@@ -32,8 +32,8 @@ pub fn replication(cx: &Call<'_>, report: &mut Report) {
         Some(Failover::Switching) => "failover-in-progress",
     };
     report.field("master_failover_state", failover);
-    report.field("master_replid", history.id);
-    report.field("master_replid2", history.previous.map_or(Id::NONE, |(id, _)| id));
+    report.field("master_replid", history.id.to_string());
+    report.field("master_replid2", history.previous.map_or(Id::NONE, |(id, _)| id).to_string());
     report.field("master_repl_offset", history.offset);
     report.field("second_repl_offset", history.previous.map_or(-1, |(_, end)| end as i64 + 1));
     let kept = replication.backlog_len() as u64;
@@ -50,7 +50,7 @@ fn link(cx: &Call<'_>, upstream: &Upstream, report: &mut Report) {
         .link
         .as_ref()
         .map_or(-1, |link| cx.db.now().since(link.last_heard()).as_secs() as i64);
-    report.field("master_host", &upstream.primary.host);
+    report.field("master_host", upstream.primary.host.as_str());
     report.field("master_port", upstream.primary.port);
     report.field("master_link_status", if is_up { "up" } else { "down" });
     report.field("master_last_io_seconds_ago", if is_up { silence } else { -1 });
@@ -65,7 +65,7 @@ fn link(cx: &Call<'_>, upstream: &Upstream, report: &mut Report) {
         report.field("master_link_down_since_seconds", down);
     }
     if let Some(error) = &upstream.error {
-        report.field("master_link_error", error.escape_debug());
+        report.field("master_link_error", error.escape_debug().to_string());
     }
     report.field("slave_priority", settings.priority);
     report.field("slave_read_only", u8::from(settings.read_only));

@@ -24,18 +24,18 @@ pub fn server(cx: &Call<'_>, report: &mut Report) {
     report.field("redis_mode", "standalone");
     report.field("os", os.map(|part| part.to_string_lossy()).join(" "));
     report.field("arch_bits", usize::BITS);
-    report.field("multiplexing_api", facts.backend);
+    report.field("multiplexing_api", facts.backend.to_string());
     report.field("net_cores", facts.net_cores);
     report.field("io_threads_active", u8::from(facts.net_cores > 0));
     report.field("process_id", std::process::id());
-    report.field("run_id", &facts.run_id);
+    report.field("run_id", facts.run_id.as_str());
     report.field("tcp_port", config.port);
     report.field("server_time_usec", clock::since_epoch().as_micros());
     report.field("uptime_in_seconds", uptime);
     report.field("uptime_in_days", uptime / SECONDS_PER_DAY);
     report.field("hz", config.hz);
     report.field("configured_hz", config.hz);
-    report.field("executable", &*EXECUTABLE);
+    report.field("executable", EXECUTABLE.as_str());
     report.field("config_file", path_text(config.config_file.clone()));
 }
 
@@ -106,8 +106,10 @@ pub fn cpu(_: &Call<'_>, report: &mut Report) {
         ("_children", cpu_time::of_children()),
         ("_main_thread", cpu_time::of_thread()),
     ] {
-        report.decimal(&format!("used_cpu_sys{suffix}"), time.system.as_secs_f64(), 6);
-        report.decimal(&format!("used_cpu_user{suffix}"), time.user.as_secs_f64(), 6);
+        for (mode, time) in [("sys", time.system), ("user", time.user)] {
+            let seconds = format_args!("{}.{:06}", time.as_secs(), time.subsec_micros());
+            report.field(format_args!("used_cpu_{mode}{suffix}"), seconds);
+        }
     }
 }
 
