@@ -15,6 +15,7 @@ use crate::failure::Failure;
 use crate::options::{Options, Shard};
 use crate::replies::{ReplyCounts, ReplyScanner};
 use crate::tally::Tally;
+use crate::tls::Session;
 
 /// One thread's sockets, none of which blocks.
 pub struct Sockets {
@@ -96,6 +97,7 @@ struct Burst {
 
 pub struct Connection<'a> {
     socket: &'a TcpStream,
+    tls: Option<Session>,
     unsent: BytesMut,
     bursts: VecDeque<Burst>,
     /// Replies received towards the oldest burst.
@@ -104,14 +106,16 @@ pub struct Connection<'a> {
 }
 
 impl<'a> Connection<'a> {
-    pub fn new(socket: &'a TcpStream) -> Self {
-        Self {
+    pub fn new(socket: &'a TcpStream, options: &Options) -> io::Result<Self> {
+        let open = |authority| Session::open(socket, &options.host, authority);
+        Ok(Self {
             socket,
+            tls: options.tls.as_deref().map(open).transpose()?,
             unsent: BytesMut::new(),
             bursts: VecDeque::new(),
             answered: 0,
             scanner: ReplyScanner::default(),
-        }
+        })
     }
 
     pub fn is_idle(&self) -> bool {
@@ -125,7 +129,8 @@ impl<'a> Connection<'a> {
     }
 
     /// Sends `requests` encoded commands, whose latency counts from `due`.
-    pub fn send(&mut self, mut encoded: &[u8], requests: u64, due: Duration) -> io::Result<()> {
+    pub fn send(&mut self, encoded: &[u8], requests: u64, due: Duration) -> io::Result<()> {
+        let mut encoded = self.tls.as_mut().map_or(Ok(encoded), |tls| tls.encrypt(encoded))?;
         self.bursts.push_back(Burst { due, requests });
         if self.unsent.is_empty() {
             encoded.advance(bytes_moved(self.socket.write(encoded))?);
@@ -150,6 +155,7 @@ impl<'a> Connection<'a> {
         tally: &mut Tally,
     ) -> Result<(), Failure> {
         let input = receive(self.socket, buffer)?;
+        let input = self.tls.as_mut().map_or(Ok(input), |tls| tls.decrypt(input))?;
         self.answered += self.scanner.scan(input, &mut tally.replies)?;
         while self.answered > 0 {
             let burst = self.bursts.front().ok_or(Failure::Unsolicited)?;

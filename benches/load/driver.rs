@@ -53,10 +53,11 @@ impl<'a> Driver<'a> {
         sockets: &'a Sockets,
     ) -> Result<Self, Failure> {
         let all = sockets.clients.iter().chain(&sockets.subscribers);
+        let connect = |socket| Connection::new(socket, options);
         let mut filler = None;
         if let (Some(socket), Some(template)) = (&sockets.filler, &options.fill_beside) {
             let workload = Workload::new(slice::from_ref(template), true, options, shard)?;
-            filler = Some(Filler::new(socket, workload));
+            filler = Some(Filler::new(connect(socket)?, workload));
         }
         Ok(Self {
             options,
@@ -64,7 +65,7 @@ impl<'a> Driver<'a> {
             sockets,
             workload: Workload::new(&options.commands, options.fill, options, shard)?,
             filler,
-            connections: sockets.clients.iter().map(Connection::new).collect(),
+            connections: sockets.clients.iter().map(connect).collect::<Result<_, _>>()?,
             interests: all.map(|socket| PollFd::new(socket, PollFlags::IN)).collect(),
             outgoing: Vec::new(),
             incoming: vec![0; RECEIVE_BUFFER],
@@ -77,7 +78,7 @@ impl<'a> Driver<'a> {
     }
 
     pub async fn run(mut self, interrupted: &AtomicBool) -> Result<Tally, Failure> {
-        let mut waited = Duration::ZERO;
+        let (mut waited, mut last_turn) = (Duration::ZERO, Duration::ZERO);
         for index in 0..self.connections.len() {
             self.refill(index)?;
         }
@@ -94,6 +95,8 @@ impl<'a> Driver<'a> {
                 break;
             }
             let now = self.start.elapsed();
+            self.tally.longest_turn = self.tally.longest_turn.max(now - last_turn);
+            last_turn = now;
             let deadline = self.end + self.options.timeout;
             if now > deadline {
                 return Err(Failure::Unanswered(self.unanswered()));

@@ -3,7 +3,6 @@
 //! It shares their thread. A second generator on the same CPU would add the scheduler's time
 //! slices to every latency.
 
-use std::net::TcpStream;
 use std::time::Duration;
 
 use crate::connection::Connection;
@@ -22,8 +21,7 @@ pub struct Filler<'a> {
 }
 
 impl<'a> Filler<'a> {
-    pub fn new(socket: &'a TcpStream, workload: Workload) -> Self {
-        let connection = Connection::new(socket);
+    pub fn new(connection: Connection<'a>, workload: Workload) -> Self {
         Self { connection, workload, outgoing: Vec::new(), tally: Tally::new(None) }
     }
 

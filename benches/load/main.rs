@@ -12,6 +12,7 @@ mod replies;
 mod tally;
 mod template;
 mod timeline;
+mod tls;
 mod workload;
 
 use std::process::ExitCode;

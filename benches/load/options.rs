@@ -1,6 +1,7 @@
 //! The command line, and how its totals are divided among threads.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, value_parser};
@@ -30,6 +31,9 @@ Output, one line of JSON:
              what the subscribers received
     cpu_share
              the part of the run that the busiest thread spent working rather than waiting
+    longest_turn_us
+             the longest turn of a thread's loop. A pinned thread that is kept busy never waits, so
+             there this is how long the machine itself stood still
     timeline_us
              under --timeline, the worst latency among the requests due in each interval
 
@@ -50,6 +54,9 @@ pub struct Options {
     /// The server's port
     #[arg(long)]
     pub port: u16,
+    /// Use TLS, and trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE", conflicts_with = "subscribers")]
+    pub tls: Option<PathBuf>,
     /// What to send. Repeat it to mix templates at random, in equal shares
     #[arg(long = "command", value_name = "TEMPLATE", required = true)]
     pub commands: Vec<String>,

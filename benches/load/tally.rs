@@ -14,6 +14,7 @@ pub struct Tally {
     pub subscriber_bytes: u64,
     pub elapsed: Duration,
     pub cpu_share: f64,
+    pub longest_turn: Duration,
     latency_ns: Histogram<u64>,
     timeline: Option<Timeline>,
 }
@@ -26,6 +27,7 @@ impl Tally {
             subscriber_bytes: 0,
             elapsed: Duration::ZERO,
             cpu_share: 0.0,
+            longest_turn: Duration::ZERO,
             latency_ns: Histogram::new_with_max(u64::MAX, 3).expect("the bounds are valid"),
             timeline: timeline_interval.map(Timeline::new),
         }
@@ -47,6 +49,7 @@ impl Tally {
         self.subscriber_bytes += other.subscriber_bytes;
         self.elapsed = self.elapsed.max(other.elapsed);
         self.cpu_share = self.cpu_share.max(other.cpu_share);
+        self.longest_turn = self.longest_turn.max(other.longest_turn);
         self.latency_ns += other.latency_ns;
         if let (Some(ours), Some(theirs)) = (&mut self.timeline, &other.timeline) {
             ours.add(theirs);
@@ -69,6 +72,7 @@ impl Tally {
             format!(r#""nils":{}"#, self.replies.nils),
             format!(r#""subscriber_bytes":{}"#, self.subscriber_bytes),
             format!(r#""cpu_share":{:.3}"#, self.cpu_share),
+            format!(r#""longest_turn_us":{}"#, self.longest_turn.as_micros()),
             format!(r#""timeline_us":{timeline:?}"#),
         ];
         format!("{{{}}}", fields.join(","))

@@ -25,7 +25,7 @@ TITLES = {
     "eviction": "Eviction and expiry",
     "reclaim": "Giving memory back",
     "replication": "Replication",
-    "tls": "TLS: server CPU per request",
+    "tls": "TLS",
     SWEEP: "Every command family, worst first",
 }
 

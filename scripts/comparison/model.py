@@ -59,7 +59,7 @@ class Scenario:
     ringkv_flags: tuple[str, ...] = ()
     # Gives each server several CPUs: network cores for ringkv, io-threads for the peers.
     dedicated: bool = False
-    # Opens a port for TLS too. Only redis-benchmark can be the client then.
+    # Opens a port for TLS too, which a timed load then uses.
     tls: bool = False
 
     @property
@@ -99,6 +99,8 @@ class Load(Scenario):
     brief: bool = False
     # Judged by the server's CPU time for each request, because the client is always the limit.
     by_cpu: bool = False
+    # Opens a new connection for each pipeline, which only redis-benchmark can do.
+    reconnects: bool = False
     # For requests that use the data up: a run sends these to restore it, then one request for
     # each {key}, however long that takes.
     rewind: Commands = ()

@@ -75,8 +75,9 @@ def headline(result: Result, server: str) -> str:
 def cell(result: Result, server: str) -> str:
     if isinstance(result, TrialResult):
         if result.is_pause:
-            names = ("p99_us", "p999_us", "max_us")
-            return " / ".join(figure(round(result.figure(server, name)) / 1e3) for name in names)
+            names = ("p99_us", "p999_us", "max_us", "frozen_us")
+            *seen, frozen = (figure(round(result.figure(server, name)) / 1e3) for name in names)
+            return f"{' / '.join(seen)} ({frozen})"
         if aside := result.scenario.aside:
             return f"{headline(result, server)} ({quantity(aside, result.figure(server, aside))})"
     return headline(result, server)
@@ -136,7 +137,8 @@ def group_table(rows: Sequence[Result]) -> list[str]:
         return sweep_table([row for row in rows if isinstance(row, LoadResult)])
     header = ["Case", *SERVERS, "Lead", "Target"]
     if isinstance(rows[0], TrialResult) and rows[0].is_pause:
-        header = ["p99 / p99.9 / max, in ms", *SERVERS, "Longest slice", "Lead at p99.9", "Target"]
+        legend = "p99 / p99.9 / max (machine frozen), in ms"
+        header = [legend, *SERVERS, "Longest slice", "Lead at p99.9", "Target"]
     return table(header, map(standings, rows))
 
 

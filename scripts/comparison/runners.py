@@ -12,7 +12,7 @@ from .machine import cpu_list, pinned
 from .model import Client, Commands, CompareError, Dataset, Load
 from .programs import Programs, output_of
 from .results import Sample, Timing
-from .servers import HOST, Server
+from .servers import CERTIFICATE, HOST, Server
 
 WORKER_THREAD = "ringkv-worker"
 FILL_SECONDS = 300
@@ -89,12 +89,14 @@ class Runner:
         return max(self.seconds * (BRIEF_SHARE if load.brief else 1), load.least_seconds)
 
     def _generator(self, server: Server, load: Load, seed: int) -> Timing:
+        secure = {"port": server.tls_port, "tls": server.log.with_name(CERTIFICATE)}
         flags = {
             "cpus": cpu_list(server.layout.load_cpus),
             "connections": load.connections,
             "subscribers": load.subscribers,
             "seed": seed,
             **({"rate": load.rate} if load.rate else {"pipeline": load.pipeline}),
+            **(secure if load.tls else {}),
         }
         commands = [f"--command={template}" for template in load.commands.split(" | ")]
         seconds = self._length(load)
@@ -122,13 +124,12 @@ class Runner:
     def _redis_benchmark(self, server: Server, load: Load, pipelines: int) -> Timing:
         """Runs redis-benchmark, which fails on any error reply."""
         requests = pipelines * load.pipeline * load.connections
-        port = server.tls_port if load.tls else server.port
         template = load.commands.replace("00{key}", "__rand_int__")
         command = [
             *pinned(server.layout.load_cpus),
             str(self.programs.redis_benchmark),
-            *(("--tls", "--insecure") if load.tls else ()),
-            *("-h", HOST, "-p", str(port), "--csv", "-n", str(requests)),
+            *("-k", "0" if load.reconnects else "1"),
+            *("-h", HOST, "-p", str(server.port), "--csv", "-n", str(requests)),
             *("-c", str(load.connections), "-P", str(load.pipeline), "-r", str(load.dataset.keys)),
             *template.replace("{value}", "v" * load.dataset.size).split(),
         ]

@@ -96,12 +96,6 @@ def pause(
     return Trial(name, dataset, event, "p999_us", about=about, target=target, limits=limits or {})
 
 
-def encrypted(name: str, commands: str) -> Load:
-    """Long enough for the handshakes to count for little."""
-    load = Load(name, STRINGS, commands, client=STOCK, tls=True, by_cpu=True, least_seconds=1)
-    return replace(load, target=1.5)
-
-
 def hit_rate(name: str, about: str, trace: HitRate) -> Trial:
     row = Trial(name, EMPTY, trace, "hit_share", about=f"Hits (RSS): {about}", together=True)
     return replace(row, target=1, rival="Redis", aside="resident_bytes", spoils=True)
@@ -332,7 +326,7 @@ SCENARIOS: list[Scenario] = [
         about="Full sync of 5M keys",
         target=2,
     ),
-    encrypted("tls/get-p16", GET),
-    encrypted("tls/set-p16", SET),
+    Load("tls/get-p16", STRINGS, GET, tls=True, target=1.5),
+    Load("tls/set-p16", STRINGS, SET, tls=True, target=1.5),
     *SWEEP,
 ]

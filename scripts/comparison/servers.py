@@ -21,6 +21,8 @@ from .programs import RINGKV, output_of
 
 HOST = "127.0.0.1"
 START_SECONDS = 60
+# Beside the log of a server that has TLS.
+CERTIFICATE = "server.crt"
 
 
 @dataclass(frozen=True)
@@ -108,10 +110,11 @@ def free_ports() -> tuple[int, int]:
 
 def tls_settings(folder: str, port: int) -> list[str]:
     """Makes a self-signed certificate in `folder`."""
-    certificate, key = f"{folder}/server.crt", f"{folder}/server.key"
+    certificate, key = f"{folder}/{CERTIFICATE}", f"{folder}/server.key"
     kind = ["-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"]
-    files = ["-out", certificate, "-keyout", key]
-    output_of(["openssl", "req", *kind, "-subj", "/CN=localhost", *files], timeout=30)
+    subject = ["-subj", "/CN=localhost", "-addext", f"subjectAltName=IP:{HOST}"]
+    subject += ["-addext", "basicConstraints=CA:FALSE"]
+    output_of(["openssl", "req", *kind, *subject, "-out", certificate, "-keyout", key], timeout=30)
     return [
         *("--tls-port", str(port), "--tls-auth-clients", "no"),
         *("--tls-cert-file", certificate, "--tls-key-file", key),

@@ -96,6 +96,7 @@ class Subject:
             raise CompareError(errors.strip() or "the generator failed")
         report = json.loads(output)
         reading.figures |= {name: report[name] for name in ("p99_us", "p999_us", "max_us")}
+        reading.figures["frozen_us"] = report["longest_turn_us"]
         reading.timeline_us = report["timeline_us"]
         if longest := self.control.info("stats").get("longest_housekeeping_slice_usec"):
             reading.figures["slice_us"] = int(longest)

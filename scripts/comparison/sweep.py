@@ -31,13 +31,20 @@ from .datasets import (
     STREAM,
     STRINGS,
 )
-from .model import Dataset, Load
+from .model import Client, Dataset, Load
 
 # The commands that make up most traffic, and must be well ahead at pipeline 16.
 COMMON = {"GET", "SET", "INCRBY", "EXISTS", "EXPIRE", "TTL", "HGET", "HSET", "HINCRBY", "LPUSH"}
 COMMON |= {"SADD", "SISMEMBER", "ZADD", "ZSCORE", "ZINCRBY"}
 # The most bytes that the keys of one value size take.
 VALUE_BUDGET = 100 << 20
+TEN_SETS = "MULTI" + f" ; {SET}" * 10 + " ; EXEC"
+# The other rows have io_uring and one thread.
+SET_UPS = {
+    "epoll": ("--io-backend", "epoll"),
+    "net-core": ("--net-cores", "1"),
+    "epoll-net-core": ("--io-backend", "epoll", "--net-cores", "1"),
+}
 
 
 def row(case: str, dataset: Dataset, commands: str, pipeline: int = 16, clients: int = 50) -> Load:
@@ -125,6 +132,18 @@ def connections(count: int, pipeline: int) -> Iterator[Load]:
         load = row(f"clients-{count}-{name}-p{pipeline}", STRINGS, command, pipeline, count)
         # One turn of thousands of connections takes much of a brief run.
         yield replace(load, least_seconds=0.5 if count > 1000 else 0)
+
+
+def churn() -> Load:
+    """A connection for each request."""
+    load = row("churn-get", STRINGS, GET, pipeline=1)
+    return replace(load, client=Client.REDIS_BENCHMARK, reconnects=True, by_cpu=True)
+
+
+def in_each_set_up(*loads: Load) -> Iterator[Load]:
+    for name, flags in SET_UPS.items():
+        for load in loads:
+            yield replace(load, name=f"sweep/{name}-{load.case}", ringkv_flags=flags)
 
 
 SWEEP: list[Load] = [
@@ -227,7 +246,7 @@ SWEEP: list[Load] = [
     *rows(
         "multi",
         STRINGS,
-        "10-sets: MULTI" + f" ; {SET}" * 10 + " ; EXEC",
+        f"10-sets: {TEN_SETS}",
         f"watch: WATCH {KEY} ; MULTI ; SET k:00{{same}} {{value}} ; EXEC",
     ),
     *rows(
@@ -241,4 +260,14 @@ SWEEP: list[Load] = [
     *connections(1, 16),
     *connections(5000, 1),
     *connections(5000, 16),
+    churn(),
+    *in_each_set_up(
+        row("get-p1", STRINGS, GET, pipeline=1),
+        row("multi-10-sets", STRINGS, TEN_SETS),
+        row("lua-10-gets", SCRIPTED, lua.call(lua.TEN_GETS, KEY)),
+        row("hash-100-hgetall", MEDIUM, "HGETALL h:{key}"),
+        *values("value-64k", 64 << 10),
+        *connections(5000, 16),
+        churn(),
+    ),
 ]

@@ -1,7 +1,8 @@
 """A cache's hit rate on a seeded trace: read, and write on a miss.
 
 Servers count `used_memory` differently, so each is given the `maxmemory` at which its resident set
-reaches the same size. Recency is kept in whole seconds, so all follow one schedule.
+reaches the same size. Recency is kept in whole seconds, so all follow one schedule,
+which starts as a second does.
 """
 
 import random
@@ -16,10 +17,15 @@ RESIDENT_BYTES = 80 << 20
 # Below this, the limit would be about a server's code and buffers rather than its keys.
 LEAST_SCALE = 0.4
 KEYS, READS, BATCH = 2_000_000, 700_000, 200
-VALUE = "v" * 1000
+# Any one size would flatter whichever allocator has a class that it just fills.
+VALUES = ["v" * size for size in range(200, 1800, 7)]
 SECONDS = 5
 # The trace has this many periods, and a scan takes up the last quarter of each.
 PERIODS = 10
+
+
+def value_of(key: str) -> str:
+    return VALUES[int(key[2:]) % len(VALUES)]
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class HitRate:
         control.configure("maxmemory-policy", self.policy)
         limited = False
         reads = misses = 0
-        start = time.monotonic()
+        start = time.monotonic() + 1 - time.time() % 1
         for number, keys in enumerate(self._trace(batches, round(KEYS * scale))):
             sleep_until(start + SECONDS * number / batches)
             values = control.send("MGET", *keys)
@@ -42,7 +48,7 @@ class HitRate:
                 raise CompareError(f"MGET answered {values!r}")
             missed = [key for key, value in zip(keys, values, strict=True) if value is None]
             if missed:
-                control.send("MSET", *(word for key in missed for word in (key, VALUE)))
+                control.send("MSET", *(word for key in missed for word in (key, value_of(key))))
             if not limited and server.resident_bytes() >= RESIDENT_BYTES * scale:
                 control.configure("maxmemory", control.used_memory())
                 limited = True
