@@ -99,7 +99,9 @@ pub struct Requests {
 
 impl Requests {
     pub const MAX_REQUESTS: usize = 256;
-    const MAX_SIZE: usize = 64 * 1024;
+    const MAX_COPIED: usize = 64 * 1024;
+    /// Long arguments included.
+    const MAX_SIZE: usize = 512 * 1024;
 
     /// Takes requests from `input` until it is used up, the batch is full, or there are `most`.
     /// Returns their number.
@@ -136,7 +138,9 @@ impl Requests {
 
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.requests.len() >= Self::MAX_REQUESTS || self.args.size() >= Self::MAX_SIZE
+        self.requests.len() >= Self::MAX_REQUESTS
+            || self.args.copied_size() >= Self::MAX_COPIED
+            || self.args.size() >= Self::MAX_SIZE
     }
 }
 
@@ -146,7 +150,7 @@ impl Batch for Requests {
     }
 
     fn recycle(&mut self) {
-        self.args.recycle(8 * Self::MAX_SIZE);
+        self.args.recycle(8 * Self::MAX_COPIED);
         self.requests.clear();
         self.received = None;
         self.messages.clear();

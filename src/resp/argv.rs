@@ -38,6 +38,12 @@ impl ArgBuffer {
         self.spans.len() * size_of::<Span>() + self.bytes.len() + self.long_bytes
     }
 
+    /// The part of that which is not in allocations of its own.
+    #[inline]
+    pub fn copied_size(&self) -> usize {
+        self.size() - self.long_bytes
+    }
+
     #[inline(always)]
     pub fn argv(&self, range: Range<usize>) -> Argv<'_> {
         Argv { buffer: self, spans: &self.spans[range] }

@@ -1,5 +1,8 @@
 //! The provided-buffer ring: receive buffers that the kernel picks from only when data arrives, so
 //! an idle connection holds none. Each goes back as soon as its bytes are parsed.
+//!
+//! The kernel takes them in turn, so all that are in the ring become resident and compete for the
+//! CPU's cache. Therefore only a few circulate, unless many small receives need more.
 
 use std::io;
 use std::ptr::{self, NonNull};
@@ -11,6 +14,7 @@ use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
 pub const GROUP: u16 = 0;
 const COUNT: u16 = 128;
+const FEWEST: u16 = 16;
 /// One cache line past a power of two, or the starts of all buffers would share one cache set.
 const SIZE: usize = 32 * 1024 + 64;
 const RING_BYTES: usize = COUNT as usize * size_of::<BufRingEntry>();
@@ -20,6 +24,9 @@ const RING_BYTES: usize = COUNT as usize * size_of::<BufRingEntry>();
 pub struct Buffers {
     memory: NonNull<u8>,
     tail: u16,
+    /// Those that are not circulating; the likeliest to be resident is last.
+    spare: Vec<u16>,
+    last_was_big: bool,
 }
 
 impl Buffers {
@@ -34,9 +41,28 @@ impl Buffers {
             ring.submitter().register_buf_ring_with_flags(memory as u64, COUNT, GROUP, 0)?;
             NonNull::new_unchecked(memory.cast())
         };
-        let mut buffers = Self { memory, tail: 0 };
-        (0..COUNT).for_each(|id| buffers.provide(id));
+        let spare = (0..COUNT).rev().collect();
+        let mut buffers = Self { memory, tail: 0, spare, last_was_big: false };
+        buffers.add(FEWEST);
         Ok(buffers)
+    }
+
+    fn add(&mut self, count: u16) {
+        for _ in 0..count {
+            self.spare.pop().into_iter().for_each(|id| self.provide(id));
+        }
+    }
+
+    /// About how many receives they can serve at once.
+    pub fn receives(&self) -> usize {
+        (usize::from(COUNT) - self.spare.len()) / if self.last_was_big { 3 } else { 1 }
+    }
+
+    /// Call when a receive has found no buffer.
+    pub fn ran_out(&mut self) {
+        if !self.last_was_big {
+            self.add(FEWEST);
+        }
     }
 
     fn address(&self, id: u16) -> *mut u8 {
@@ -67,6 +93,11 @@ impl Buffers {
     pub unsafe fn consume(&mut self, id: u16, len: usize, read: impl FnOnce(&[u8])) {
         // SAFETY: the kernel wrote `len` bytes there, and leaves the buffer alone until it is back.
         read(unsafe { std::slice::from_raw_parts(self.address(id), len) });
-        self.provide(id);
+        self.last_was_big = len > SIZE / 2;
+        if self.last_was_big && self.spare.len() < usize::from(COUNT - FEWEST) {
+            self.spare.push(id);
+        } else {
+            self.provide(id);
+        }
     }
 }

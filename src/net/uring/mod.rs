@@ -7,6 +7,7 @@
 
 mod buffers;
 
+use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::sync::Arc;
@@ -60,6 +61,8 @@ struct Gather {
 #[derive(Default)]
 struct State {
     receive: Flight,
+    /// Its receive has ended for want of buffers, and waits for its turn to be armed again.
+    starved: bool,
     send: Flight,
     gather: Option<Box<Gather>>,
 }
@@ -68,6 +71,8 @@ pub struct Uring {
     queue: Queue,
     buffers: Buffers,
     states: Vec<State>,
+    /// Arming them all at once would only have most of them fail again.
+    starved: VecDeque<Slot>,
     /// For each listener, whether its accept is armed.
     accepting: Vec<bool>,
     bell: Arc<Bell>,
@@ -86,7 +91,7 @@ struct Queue {
     ring: IoUring,
     enter_flags: EnterFlags,
     /// Entries that found the submission queue full.
-    overflow: std::collections::VecDeque<squeue::Entry>,
+    overflow: VecDeque<squeue::Entry>,
 }
 
 impl Queue {
@@ -160,6 +165,7 @@ impl Uring {
             buffers: Buffers::register(&queue.ring)?,
             queue,
             states: Vec::new(),
+            starved: VecDeque::new(),
             accepting: Vec::new(),
             bell,
             bell_armed: false,
@@ -179,7 +185,7 @@ impl Uring {
         let state = &mut self.states[slot];
         if !connection.wants_input() {
             self.queue.cancel(&mut state.receive, Operation::Receive.on(slot));
-        } else if state.receive == Flight::Idle {
+        } else if state.receive == Flight::Idle && !state.starved {
             state.receive = Flight::Pending;
             let entry = opcode::RecvMulti::new(Fd(connection.socket.as_raw_fd()), buffers::GROUP);
             // SAFETY: it writes only to provided buffers, which live for ever.
@@ -254,8 +260,12 @@ impl Uring {
                             .consume(id, len, |input| connections.received(index, Ok(input)));
                     },
                     (Ok(_), None) => connections.received(index, Ok(&[])),
-                    // The receive is armed again below, if it is still wanted.
-                    (Err(Errno::NOBUFS | Errno::CANCELED), _) => {}
+                    (Err(Errno::NOBUFS), _) => {
+                        self.buffers.ran_out();
+                        self.states[index].starved = true;
+                        self.starved.push_back(index);
+                    }
+                    (Err(Errno::CANCELED), _) => {}
                     (Err(errno), _) => connections.received(index, Err(errno.into())),
                 }
                 if !cqueue::more(flags) {
@@ -288,12 +298,16 @@ impl Driver for Uring {
     }
 
     fn reconcile(&mut self, connections: &mut Connections) {
+        for slot in self.starved.drain(..self.starved.len().min(self.buffers.receives())) {
+            self.states[slot].starved = false;
+            connections.review(slot);
+        }
         connections.for_each_changed(|connections, slot| self.reconcile_one(connections, slot));
         self.arm_listeners_and_bell(connections);
     }
 
     fn has_work(&self) -> bool {
-        !self.queue.overflow.is_empty()
+        !self.queue.overflow.is_empty() || !self.starved.is_empty()
     }
 
     fn poll(&mut self, connections: &mut Connections, timeout: Duration) -> bool {
