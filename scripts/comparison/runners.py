@@ -93,10 +93,10 @@ class Runner:
         flags = {
             "cpus": cpu_list(server.layout.load_cpus),
             "connections": load.connections,
-            "subscribers": load.subscribers,
             "seed": seed,
             **({"rate": load.rate} if load.rate else {"pipeline": load.pipeline}),
             **(secure if load.tls else {}),
+            **({"subscribers": load.subscribers} if load.subscribers else {}),
         }
         commands = [f"--command={template}" for template in load.commands.split(" | ")]
         seconds = self._length(load)

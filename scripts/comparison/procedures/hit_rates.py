@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from ..model import CompareError, Reading
 from ..subject import Subject, sleep_until
 
-RESIDENT_BYTES = 80 << 20
+RESIDENT_BYTES = 160 << 20
 # Below this, the limit would be about a server's code and buffers rather than its keys.
 LEAST_SCALE = 0.4
 KEYS, READS, BATCH = 2_000_000, 700_000, 200
 # Any one size would flatter whichever allocator has a class that it just fills.
-VALUES = ["v" * size for size in range(200, 1800, 7)]
-SECONDS = 5
+VALUES = ["v" * size for size in range(200, 4000, 17)]
+# Long enough for a key to stay in the cache for several ticks of the servers' clocks.
+SECONDS = 15
 # The trace has this many periods, and a scan takes up the last quarter of each.
 PERIODS = 10
 
@@ -42,7 +43,7 @@ class HitRate:
         reads = misses = 0
         start = time.monotonic() + 1 - time.time() % 1
         for number, keys in enumerate(self._trace(batches, round(KEYS * scale))):
-            sleep_until(start + SECONDS * number / batches)
+            sleep_until(start + SECONDS * scale * number / batches)
             values = control.send("MGET", *keys)
             if not isinstance(values, list):
                 raise CompareError(f"MGET answered {values!r}")
