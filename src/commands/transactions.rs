@@ -99,7 +99,7 @@ fn reply_ceiling(cx: &Call<'_>) -> usize {
 /// runs, and loses its reply if that is long and no data has changed.
 #[cold]
 fn run_past_ceiling(cx: &mut Call<'_>, buffer: &ArgBuffer, request: &Request) {
-    let command = cx.server.commands.resolve(request.command, *Args::new(buffer, request));
+    let command = cx.server.commands.resolve(request.command, request.argv(buffer));
     if !command.is_ok_and(|command| command.spec.has(READ_ONLY)) {
         let (start, changes) = (cx.reply.mark(), cx.db.ledger.changes);
         let short = cx.reply.rope.owned_len() + SHORT_REPLY;

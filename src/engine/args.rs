@@ -4,14 +4,15 @@ use std::ops::{Deref, RangeBounds};
 
 use super::{Error, Result};
 use crate::link::Request;
-use crate::resp::{ArgBuffer, Argv};
+use crate::resp::Argv;
 use crate::text::{parse_float, parse_int};
 use crate::types::Key;
 
-/// Derefs to [`Argv`] for `len`, `get`, `try_get`, `blob` and `tail`.
+/// Derefs to [`Argv`] for `len`, `get`, `try_get`, `blob` and `tail`. It is two words, so that a
+/// handler gets it in registers.
 #[derive(Clone, Copy)]
 pub struct Args<'a> {
-    argv: Argv<'a>,
+    argv: &'a Argv<'a>,
     request: &'a Request,
 }
 
@@ -20,14 +21,15 @@ impl<'a> Deref for Args<'a> {
 
     #[inline]
     fn deref(&self) -> &Argv<'a> {
-        &self.argv
+        self.argv
     }
 }
 
 impl<'a> Args<'a> {
+    /// `argv` is what [`Request::argv`] gives.
     #[inline]
-    pub fn new(buffer: &'a ArgBuffer, request: &'a Request) -> Self {
-        Self { argv: buffer.argv(request.args.clone()), request }
+    pub fn new(argv: &'a Argv<'a>, request: &'a Request) -> Self {
+        Self { argv, request }
     }
 
     /// An argument that is to be looked up: a key, or a member of a collection.

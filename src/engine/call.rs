@@ -28,7 +28,8 @@ impl Call<'_> {
     /// Handles a request from a client: refuses it, queues it, or runs it.
     #[inline(always)]
     pub(super) fn handle(&mut self, buffer: &ArgBuffer, request: &Request) {
-        let (args, start) = (Args::new(buffer, request), self.reply.mark());
+        let argv = request.argv(buffer);
+        let (args, start) = (Args::new(&argv, request), self.reply.mark());
         match self.resolve(request, args) {
             Ok(command) => self.handle_known(command, args, buffer, request),
             Err(_) if is_http(args.get(0)) => self.hang_up_on_http(),
@@ -132,7 +133,8 @@ impl Call<'_> {
 
     /// Runs a request that was admitted earlier, from inside another command. It cannot block.
     pub fn run_nested(&mut self, buffer: &ArgBuffer, request: &Request) {
-        let args = Args::new(buffer, request);
+        let argv = request.argv(buffer);
+        let args = Args::new(&argv, request);
         let outer = (std::mem::replace(&mut self.nested, true), self.client.last_command);
         match self.resolve(request, args) {
             Ok(command) => {

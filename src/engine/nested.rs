@@ -164,7 +164,8 @@ impl Call<'_> {
         request: &Request,
         rights: &mut ScriptRights,
     ) {
-        let args = Args::new(buffer, request);
+        let argv = request.argv(buffer);
+        let args = Args::new(&argv, request);
         let admitted = self
             .resolve_for_script(args, request)
             .and_then(|command| self.admit_from_script(command, args, rights).map(|()| command));

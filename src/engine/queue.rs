@@ -31,7 +31,7 @@ impl RequestQueue {
     }
 
     pub fn push(&mut self, buffer: &ArgBuffer, request: &Request) {
-        let args = self.args.push_all(buffer.argv(request.args.clone()));
+        let args = self.args.push_all(request.argv(buffer));
         self.requests.push(Request { args, ..*request });
     }
 

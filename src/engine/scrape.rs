@@ -49,7 +49,7 @@ impl Server {
         let info = self.commands.find(b"info").and_then(|command| command.spec.handler);
         let mut client = Replayer::of_files();
         let mut cx = client.call(db, self);
-        _ = info.expect("INFO is a command")(&mut cx, Args::new(&buffer, &request));
+        _ = info.expect("INFO is a command")(&mut cx, Args::new(&request.argv(&buffer), &request));
         let text = client.reply.rope.slices(Cursor::default()).collect::<Vec<_>>().concat();
         String::from_utf8_lossy(&text).into_owned()
     }

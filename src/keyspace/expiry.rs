@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Event, Keyspace, Ledger, Removal};
 use crate::sys::clock::{Ticks, UnixMillis};
 use crate::types::table::{Item, Position};
-use crate::types::{Dictionary, Entry, Key};
+use crate::types::{Dictionary, Entry};
 
 impl Keyspace {
     /// Nothing is due until the time is past this.
@@ -31,15 +31,6 @@ impl Keyspace {
             }
         }
         true
-    }
-
-    /// Removes a key that a lookup did not find, if it was only hidden.
-    #[cold]
-    pub(super) fn remove_hidden(&mut self, key: Key<'_>) {
-        let keys = &mut self.dbs[self.selected];
-        if let Some((position, _)) = keys.find(key) {
-            self.ledger.expire(self.selected, keys, position, self.now);
-        }
     }
 }
 

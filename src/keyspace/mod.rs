@@ -12,21 +12,23 @@ mod journal;
 mod ledger;
 mod libraries;
 mod reaper;
+mod slot;
 mod usage;
 
 pub use defrag::DefragPass;
 pub use event::Event;
-pub use guard::{Guard, Slot};
+pub use guard::Guard;
 pub use journal::{Change, Journal};
 pub use ledger::{KeyspaceStats, Ledger, Removal};
 pub use libraries::Libraries;
 pub use reaper::Reaper;
+pub use slot::Slot;
 pub use usage::Usage;
 
 use crate::config::Config;
 use crate::sys::clock::UnixMillis;
-use crate::types::table::{Item, Position, Prefetch};
-use crate::types::{Dictionary, Entry, Key, Lookahead, Value};
+use crate::types::table::{Item, Prefetch};
+use crate::types::{Dictionary, Entry, Key, Lookahead, Place, Value};
 
 /// After this many random keys that are due, any key will do.
 const MOST_DUE_PICKS: usize = 1000;
@@ -145,51 +147,51 @@ impl Keyspace {
 
     /// Finds a live key, and with `touch` counts that as a use of it.
     #[inline(always)]
-    fn locate(&mut self, key: Key<'_>, touch: bool) -> Option<Position> {
-        let keys = &mut self.dbs[self.selected];
-        let (position, entry) = keys.find(key)?;
-        if entry.is_due(self.now) {
-            if !self.keeps_due {
-                self.ledger.expire(self.selected, keys, position, self.now);
+    fn locate<'a>(&'a mut self, key: Key<'a>, touch: bool) -> Slot<'a> {
+        let Self { selected: db, now, keeps_due, usage, .. } = *self;
+        let (place, ledger) = (Place::of(&mut self.dbs[db], key), &mut self.ledger);
+        let mut slot = Slot { place, ledger, key, db, now, fresh: usage.fresh(), keeps_due };
+        match slot.place.entry_mut() {
+            Some(entry) if entry.is_due(now) && keeps_due => _ = slot.place.forget(),
+            Some(entry) if entry.is_due(now) => slot.expire(),
+            Some(entry) if touch => {
+                let access = self.usage.touched(entry.access(), &mut self.rng);
+                // Writing only on a change keeps most reads from dirtying memory.
+                if access != entry.access() && self.touches {
+                    entry.set_access(access);
+                }
             }
-            return None;
+            _ => {}
         }
-        if touch {
-            let access = self.usage.touched(entry.access(), &mut self.rng);
-            // Writing only on a change keeps most reads from dirtying memory.
-            if access != entry.access() && self.touches {
-                keys.at_mut(position).set_access(access);
-            }
-        }
-        Some(position)
+        slot
     }
 
     /// Finds a live key for a client to read, which counts as a hit or a miss.
     #[inline(always)]
-    fn look_up(&mut self, key: Key<'_>, touch: bool) -> Option<Position> {
-        let position = self.locate(key, touch);
-        if position.is_some() {
-            self.ledger.stats.hits += 1;
+    fn look_up<'a>(&'a mut self, key: Key<'a>, touch: bool) -> Slot<'a> {
+        let mut slot = self.locate(key, touch);
+        if slot.exists() {
+            slot.ledger.stats.hits += 1;
         } else {
-            self.ledger.stats.misses += 1;
-            self.ledger.journal.record(self.selected, key.bytes, Event::KeyMiss);
+            slot.ledger.stats.misses += 1;
+            slot.announce(Event::KeyMiss);
         }
-        position
+        slot
     }
 
     /// Whether the key exists. It leaves no trace in the statistics or the key's idle time.
     pub fn contains(&mut self, key: Key<'_>) -> bool {
-        self.locate(key, false).is_some()
+        self.locate(key, false).exists()
     }
 
     /// Reads what is known about a key, as TYPE and TTL do, which is not a use of it.
     #[inline]
-    pub fn inspect(&mut self, key: Key<'_>) -> Option<&Entry> {
-        self.look_up(key, false).map(|position| self.current().at(position))
+    pub fn inspect<'a>(&'a mut self, key: Key<'a>) -> Option<&'a Entry> {
+        self.look_up(key, false).place.into_entry()
     }
 
     /// As [`Keyspace::inspect`], but nobody is notified of a miss.
-    pub fn inspect_quietly(&mut self, key: Key<'_>) -> Option<&Entry> {
+    pub fn inspect_quietly<'a>(&'a mut self, key: Key<'a>) -> Option<&'a Entry> {
         if self.contains(key) {
             return self.inspect(key);
         }
@@ -199,12 +201,12 @@ impl Keyspace {
 
     /// Reads a value of any type.
     #[inline(always)]
-    pub fn read_entry(&mut self, key: Key<'_>) -> Option<&Entry> {
-        self.look_up(key, true).map(|position| self.current().at(position))
+    pub fn read_entry<'a>(&'a mut self, key: Key<'a>) -> Option<&'a Entry> {
+        self.look_up(key, true).place.into_entry()
     }
 
     #[inline(always)]
-    pub fn read<T: Value>(&mut self, key: Key<'_>) -> Result<Option<&T>, WrongType> {
+    pub fn read<'a, T: Value>(&'a mut self, key: Key<'a>) -> Result<Option<&'a T>, WrongType> {
         self.read_entry(key).map(|entry| entry.view().ok_or(WrongType)).transpose()
     }
 
@@ -235,18 +237,18 @@ impl Keyspace {
         Ok(entries.into_iter().map(|entry| entry?.view()).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slot<'a>(&'a mut self, key: Key<'a>) -> Slot<'a> {
-        Slot { position: self.locate(key, true), keyspace: self, key }
+        self.locate(key, true)
     }
 
     /// A slot for a command that also returns the value, and so counts as a hit or a miss.
-    #[inline]
+    #[inline(always)]
     pub fn read_slot<'a>(&'a mut self, key: Key<'a>) -> Slot<'a> {
-        Slot { position: self.look_up(key, true), keyspace: self, key }
+        self.look_up(key, true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write<'a, T: Value>(
         &'a mut self,
         key: Key<'a>,
@@ -255,7 +257,7 @@ impl Keyspace {
     }
 
     /// A guard for a read that may have to remove expired members. It counts as a hit or a miss.
-    #[inline]
+    #[inline(always)]
     pub fn read_mut<'a, T: Value>(
         &'a mut self,
         key: Key<'a>,
@@ -263,7 +265,7 @@ impl Keyspace {
         Guard::existing(self.read_slot(key))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_or_create<'a, T: Value>(
         &'a mut self,
         key: Key<'a>,

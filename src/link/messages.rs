@@ -55,6 +55,11 @@ impl Request {
             member_hash: hash_of(argv, member_index),
         }
     }
+
+    #[inline(always)]
+    pub fn argv<'a>(&self, buffer: &'a ArgBuffer) -> Argv<'a> {
+        buffer.argv(self.args.clone())
+    }
 }
 
 #[inline(always)]

@@ -153,7 +153,8 @@ impl Run<'_, '_> {
 
     fn is_permitted(&mut self, stack: &Stack<'_>) -> Result<bool> {
         let request = self.read_request(stack)?;
-        let args = Args::new(&self.scratch.args, &request);
+        let argv = request.argv(&self.scratch.args);
+        let args = Args::new(&argv, &request);
         let command = self.cx.server.commands.resolve(request.command, *args);
         let command = command.map_err(|_| CHECKED_UNKNOWN)?;
         if !command.spec.accepts(args.len()) {

@@ -34,26 +34,26 @@ impl<'a> Fields<'a> {
     }
 
     /// Opens the hash only to read it. Due fields may stay, so use [`Hash::get_live`].
-    #[inline]
+    #[inline(always)]
     pub fn read(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
         let now = db.now();
         let hash = db.read_mut::<Hash>(self.args.key(1))?;
         Ok(hash.map(|hash| if hash.keeps_due() { hash } else { self.without_due(hash, now) }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
         let now = db.now();
         Ok(db.write(self.args.key(1))?.map(|hash| self.without_due(hash, now)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_or_create(self, db: &'a mut Keyspace) -> Result<HashGuard<'a>> {
         let now = db.now();
         Ok(self.without_due(db.write_or_create(self.args.key(1))?, now))
     }
 
-    #[inline]
+    #[inline(always)]
     fn without_due(self, mut hash: HashGuard<'a>, now: UnixMillis) -> HashGuard<'a> {
         if hash.may_have_due(now) {
             self.expire(&mut hash, now);

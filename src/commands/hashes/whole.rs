@@ -19,7 +19,7 @@ pub const COMMANDS: &[Command] = &[HLEN, HGETALL, HKEYS, HVALS, HSCAN, HRANDFIEL
 /// The fields among which HRANDFIELD first looks for live ones while many are due.
 const POOL: usize = 1024;
 
-#[inline]
+#[inline(always)]
 fn open<'a>(db: &'a mut Keyspace, args: Args<'a>) -> Result<Option<HashGuard<'a>>> {
     let now = db.now();
     let Some(mut hash) = db.read_mut::<Hash>(args.key(1))? else { return Ok(None) };

@@ -71,7 +71,7 @@ pub fn look_up<'a>(
     }
 }
 
-fn read<'a>(db: &'a mut Keyspace, key: Key<'_>, field: Option<Key<'_>>) -> Option<Blob<'a>> {
+fn read<'a>(db: &'a mut Keyspace, key: Key<'a>, field: Option<Key<'_>>) -> Option<Blob<'a>> {
     let now = db.now();
     let entry = db.read_entry(key)?;
     match field {

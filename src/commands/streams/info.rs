@@ -15,7 +15,7 @@ pub const COMMANDS: &[Command] = &[Command::container("xinfo", &[STREAM, GROUPS,
 /// How much of each list FULL shows without a COUNT.
 const DEFAULT_COUNT: usize = 10;
 
-fn existing<'a>(db: &'a mut Keyspace, args: Args<'_>) -> Result<&'a Stream> {
+fn existing<'a>(db: &'a mut Keyspace, args: Args<'a>) -> Result<&'a Stream> {
     db.read(args.key(2))?.ok_or(Error::NO_SUCH_KEY)
 }
 

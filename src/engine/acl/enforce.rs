@@ -121,7 +121,8 @@ impl Call<'_> {
     /// Runs a request of a transaction, unless the rules have changed against it since it was queued.
     #[inline]
     pub fn run_queued(&mut self, buffer: &ArgBuffer, request: &Request) {
-        let args = Args::new(buffer, request);
+        let argv = request.argv(buffer);
+        let args = Args::new(&argv, request);
         if !self.client.unrestricted
             && let Ok(command) = self.server.commands.resolve(request.command, *args)
             && let Some(denial) = self.logged_denial(command, args, Context::Multi)

@@ -25,7 +25,7 @@ fn run_batch(
     let mut rest = &batch.requests[..];
     while let Err(Failure { index, error }) = replayer.run(keyspace, server, &batch.args, rest) {
         if !may_differ || replayer.client.last_command.is_none() || is_misread(&error) {
-            let name = clip(batch.args.argv(rest[index].args.clone()).get(0), 64).escape_ascii();
+            let name = clip(rest[index].argv(&batch.args).get(0), 64).escape_ascii();
             // What follows this in an error may be the primary's data.
             let error = error.split(", with args").next().unwrap_or_default();
             return Err(format!("its command {name} fails here: {error}"));
