@@ -14,6 +14,7 @@ use crate::net::{Backend, Identities};
 use crate::persist::load::Piece;
 use crate::resp::{ArgBuffer, Cursor, Rope};
 use crate::sys::cpus;
+use crate::sys::memory::ResidentGauge;
 
 pub struct DryRun {
     pub keyspace: Keyspace,
@@ -34,6 +35,7 @@ impl DryRun {
             net_cores: 0,
             traffic: Vec::new(),
             startup_memory: 0,
+            resident: ResidentGauge::open(),
             addresses: String::new(),
             describe_client: |_| String::new(),
         };

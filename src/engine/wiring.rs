@@ -11,6 +11,7 @@ use crate::config::Config;
 use crate::link::{Bell, NetSettings, Traffic, WorkerEnd};
 use crate::net::{Backend, Core, Identities};
 use crate::resp::Limits;
+use crate::sys::memory::ResidentGauge;
 
 /// What was settled at start.
 pub struct Facts {
@@ -24,6 +25,7 @@ pub struct Facts {
     /// The network cores in order, then the worker.
     pub threads: Vec<Arc<Thread>>,
     pub startup_memory: usize,
+    pub resident: ResidentGauge,
     /// Where the server listens, as a list for the log.
     pub addresses: String,
     /// Gives the running client's line of CLIENT LIST.

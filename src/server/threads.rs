@@ -77,6 +77,7 @@ pub fn start(
         traffic: ends.iter().map(|end| end.traffic.clone()).collect(),
         threads: all,
         startup_memory: memory::used(),
+        resident: memory::ResidentGauge::open(),
         addresses: addresses.join(", "),
         describe_client: crate::commands::describe_client,
     };

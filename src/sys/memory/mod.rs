@@ -13,7 +13,6 @@ mod tending;
 use std::cell::Cell;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 pub use owned::{SlabBox, SlabVec};
@@ -62,14 +61,21 @@ pub fn used() -> usize {
     (USED.load(Ordering::Relaxed) + UNREPORTED.get()).max(0) as usize
 }
 
-/// The resident size of the process, if `/proc` tells.
-pub fn resident() -> Option<usize> {
-    // Opening it anew each time would be a third of INFO's cost.
-    static STATM: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc/self/statm").ok());
-    let mut line = [0; 64];
-    let len = STATM.as_ref()?.read_at(&mut line, 0).ok()?;
-    let pages: usize = str::from_utf8(&line[..len]).ok()?.split(' ').nth(1)?.parse().ok()?;
-    Some(pages * rustix::param::page_size())
+/// Tells the resident size of the process. Opening the file anew would be a third of INFO's cost.
+pub struct ResidentGauge(Option<File>);
+
+impl ResidentGauge {
+    pub fn open() -> Self {
+        Self(File::open("/proc/self/statm").ok())
+    }
+
+    /// `None` without `/proc`.
+    pub fn bytes(&self) -> Option<usize> {
+        let mut line = [0; 64];
+        let len = self.0.as_ref()?.read_at(&mut line, 0).ok()?;
+        let pages: usize = str::from_utf8(&line[..len]).ok()?.split(' ').nth(1)?.parse().ok()?;
+        Some(pages * rustix::param::page_size())
+    }
 }
 
 /// Starts loading the cache line at `address`, which need not be valid.

@@ -38,7 +38,7 @@ impl Breakdown {
         Self {
             used,
             peak: cx.server.stats.peak_memory.max(used),
-            resident: memory::resident(),
+            resident: cx.server.facts.resident.bytes(),
             startup: cx.server.facts.startup_memory,
             clients: cx.server.client_memory.total,
             log: cx.server.log_backlog(),
