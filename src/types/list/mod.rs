@@ -158,8 +158,16 @@ impl List {
         if element.len() >= Blob::LONG || !limit.allows(page.size() + Size::of(&element)) {
             self.unpack().push(end, element);
         } else if !page.push(end, &element) {
-            let mut grown = page.grown(end, &element);
-            grown.push(end, &element);
+            self.push_past_room(end, &element);
+        }
+    }
+
+    fn push_past_room(&mut self, end: End, element: &[u8]) {
+        let page = self.page_mut();
+        page.slide_away_from(end);
+        if !page.push(end, element) {
+            let mut grown = page.grown(end, element);
+            grown.push(end, element);
             self.0.set_payload(grown.as_bytes());
         }
     }

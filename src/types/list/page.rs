@@ -216,13 +216,30 @@ impl Page {
         }
     }
 
-    /// Moves elements so that the first of them has this index and starts at this offset.
-    fn shift(&mut self, range: Range<usize>, index: usize, offset: usize) {
+    /// Moves elements so that the first of them has its bound in this word and starts at this offset.
+    fn shift(&mut self, range: Range<usize>, word: usize, offset: usize) {
         let first = self.word(FIRST_BOUND);
         self.0.copy_within(self.bound(range.start)..self.bound(range.end), offset);
         let bounds = first + range.start..first + range.end + 1;
-        self.0.as_chunks_mut::<WORD>().0.copy_within(bounds, first + index);
-        self.rebase(first + index, range.len(), offset);
+        self.0.as_chunks_mut::<WORD>().0.copy_within(bounds, word);
+        self.rebase(word, range.len(), offset);
+    }
+
+    /// Gathers all the room at `end`, if there is little to move. That lets a short queue go on for
+    /// ever in one small block.
+    pub fn slide_away_from(&mut self, end: End) {
+        const LITTLE: usize = 1024;
+        let (content, past) = (self.size(), self.word(PAST_BOUNDS));
+        if content.page_len() > LITTLE {
+            return;
+        }
+        let (first, offset) = match end {
+            End::Front => (past - content.count - 1, self.0.len() - content.bytes),
+            End::Back => (HEADER_WORDS, past * WORD),
+        };
+        self.shift(0..content.count, first, offset);
+        self.set_word(FIRST_BOUND, first);
+        self.set_word(LAST_BOUND, first + content.count);
     }
 
     /// Puts `element` in place of `range`. Returns whether there was room at the back.
@@ -235,7 +252,8 @@ impl Page {
             if room.count == 0 || room.bytes < element.len() {
                 return false;
             }
-            self.shift(range.end..len, range.start + 1, start + element.len());
+            let next = self.word(FIRST_BOUND) + range.start + 1;
+            self.shift(range.end..len, next, start + element.len());
             self.set_word(LAST_BOUND, self.word(LAST_BOUND) + 1 - old.count);
         }
         self.0[start..][..element.len()].copy_from_slice(element);
@@ -255,7 +273,7 @@ impl Page {
             let to = hole - removed;
             removed += 1;
             next = if removed < most { find(self, hole + 1) } else { None };
-            self.shift(hole + 1..next.unwrap_or(len), to, self.bound(to));
+            self.shift(hole + 1..next.unwrap_or(len), self.word(FIRST_BOUND) + to, self.bound(to));
         }
         self.set_word(LAST_BOUND, self.word(LAST_BOUND) - removed);
         removed
@@ -275,16 +293,9 @@ impl Page {
 
     /// A copy with room at `end` for `element`, and for enough more that copies stay rare.
     pub fn grown(&self, end: End, element: &[u8]) -> OwnedPage {
-        const QUEUE_COUNT: usize = 16;
-        const QUEUE_BYTES: usize = 512;
         let (content, behind) = (self.size(), self.room(end.opposite()));
         let after = content + Size::of(element);
-        let mut spare = after.count / 2;
-        let average = after.bytes.div_ceil(after.count);
-        // Room at the other end is the mark of a queue, which needs a long run however short it is.
-        if behind.count > 0 {
-            spare = spare.max(QUEUE_COUNT.min(QUEUE_BYTES / (average + WORD)));
-        }
+        let (spare, average) = (after.count / 2, after.bytes.div_ceil(after.count));
         let ahead = Size::of(element) + Size { count: spare, bytes: spare * average };
         // Some of that room is kept, or pushes at alternate ends would each make a copy.
         let behind = Size {

@@ -121,9 +121,9 @@ fn edits_in_the_middle_leave_no_trail_of_small_chunks() {
 }
 
 #[test]
-fn a_packed_list_is_seldom_copied_whichever_ends_are_used() {
+fn a_long_packed_list_is_seldom_copied_whichever_ends_are_used() {
     let limit = default_limit();
-    for (len, alternate) in [(1, false), (10, false), (200, false), (10, true), (200, true)] {
+    for (len, alternate) in [(40, false), (200, false), (40, true), (200, true)] {
         let (mut list, mut copies) = (filled(len), 0);
         for turn in 0..1000 {
             let end = if alternate && turn % 2 == 0 { End::Back } else { End::Front };
@@ -134,5 +134,19 @@ fn a_packed_list_is_seldom_copied_whichever_ends_are_used() {
             list.trim(end.opposite(), 1, limit);
         }
         assert!(copies < 100, "{copies} copies of {len} elements");
+    }
+}
+
+#[test]
+fn a_short_queue_stays_in_one_small_block() {
+    for end in [End::Front, End::Back] {
+        let (mut list, limit) = (List::empty(b"key"), ListLimit::new(-2));
+        for number in 0..200u8 {
+            list.push(end, Blob::Borrowed(&[number; 32]), limit);
+            list.trim(end.opposite(), list.len().saturating_sub(5), limit);
+            let oldest = list.peek(end.opposite()).unwrap();
+            assert_eq!(*oldest, [number.saturating_sub(4); 32]);
+            assert!(list.0.footprint() < 2 * 5 * 32 + 64, "{}", list.0.footprint());
+        }
     }
 }
