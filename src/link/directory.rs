@@ -41,26 +41,30 @@ pub struct Directory {
 struct Slot {
     route: Route,
     /// The name, packed, and the bits in it that tell upper case from lower.
-    packed: u64,
-    case_bits: u64,
+    packed: u128,
+    case_bits: u128,
 }
 
-/// Packs a name into a word: all of one up to eight bytes, and the two ends of a longer one.
+/// Packs a name: all of one up to 16 bytes, and the two ends of a longer one.
 #[inline(always)]
-fn pack(name: &[u8]) -> u64 {
+fn pack(name: &[u8]) -> u128 {
+    if let (Some(&first), Some(&last)) = (name.first_chunk(), name.last_chunk()) {
+        return u128::from(u64::from_le_bytes(first)) << 64 | u128::from(u64::from_le_bytes(last));
+    }
     match (name.first_chunk(), name.last_chunk(), name) {
         (Some(&first), Some(&last), _) => {
-            u64::from(u32::from_le_bytes(first)) << 32 | u64::from(u32::from_le_bytes(last))
+            u128::from(u32::from_le_bytes(first)) << 32 | u128::from(u32::from_le_bytes(last))
         }
         (_, _, &[first, second, third]) => u32::from_le_bytes([first, second, third, 0]).into(),
-        _ => name.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte)),
+        _ => name.iter().fold(0, |packed, &byte| packed << 8 | u128::from(byte)),
     }
 }
 
 #[inline(always)]
-fn first_slot(packed: u64) -> usize {
-    let any_case = packed | u64::from_le_bytes([0x20; 8]);
-    (any_case.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize
+fn first_slot(packed: u128) -> usize {
+    let any_case = packed | u128::from_le_bytes([0x20; 16]);
+    let folded = (any_case as u64).wrapping_add(((any_case >> 64) as u64) << 3);
+    (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize
 }
 
 impl Directory {
@@ -87,7 +91,7 @@ impl Directory {
             let known = slot.route.name.as_bytes();
             if packed | slot.case_bits == slot.packed
                 && name.len() == known.len()
-                && (name.len() <= size_of::<u64>() || name.eq_ignore_ascii_case(known))
+                && (name.len() <= size_of::<u128>() || name.eq_ignore_ascii_case(known))
             {
                 return Some(&slot.route);
             }
@@ -102,7 +106,7 @@ mod tests {
 
     #[test]
     fn only_letter_case_may_differ() {
-        let names = ["a", "do", "get", "sort_ro", "zrangebyscore", "zrandmemcore"];
+        let names = ["a", "do", "get", "sort_ro", "zrangebyscore", "georadiusbymember_ro"];
         let route = |(index, name)| Route {
             name,
             command: CommandId::new(index),

@@ -12,6 +12,8 @@ fn ends<const N: usize>(bytes: &[u8]) -> Option<([u8; N], [u8; N])> {
 pub fn same(left: &[u8], right: &[u8]) -> bool {
     left.len() == right.len()
         && match left.len() {
+            1 => left[0] == right[0],
+            2..4 => ends::<2>(left) == ends(right),
             4..8 => ends::<4>(left) == ends(right),
             8..16 => ends::<8>(left) == ends(right),
             16..=32 => ends::<16>(left) == ends(right),

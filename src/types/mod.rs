@@ -20,6 +20,7 @@ pub mod stream;
 mod string;
 pub mod subsequence;
 pub mod table;
+mod tags;
 mod thin;
 mod value;
 

@@ -36,29 +36,34 @@ impl<'a> Fields<'a> {
     /// Opens the hash only to read it. Due fields may stay, so use [`Hash::get_live`].
     #[inline(always)]
     pub fn read(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
-        let now = db.now();
-        let hash = db.read_mut::<Hash>(self.args.key(1))?;
-        Ok(hash.map(|hash| if hash.keeps_due() { hash } else { self.without_due(hash, now) }))
+        let mut hash = db.read_mut::<Hash>(self.args.key(1))?;
+        if let Some(hash) = hash.as_mut().filter(|hash| !hash.keeps_due()) {
+            self.remove_due(hash);
+        }
+        Ok(hash)
     }
 
     #[inline(always)]
     pub fn write(self, db: &'a mut Keyspace) -> Result<Option<HashGuard<'a>>> {
-        let now = db.now();
-        Ok(db.write(self.args.key(1))?.map(|hash| self.without_due(hash, now)))
+        let mut hash = db.write(self.args.key(1))?;
+        if let Some(hash) = &mut hash {
+            self.remove_due(hash);
+        }
+        Ok(hash)
     }
 
     #[inline(always)]
     pub fn write_or_create(self, db: &'a mut Keyspace) -> Result<HashGuard<'a>> {
-        let now = db.now();
-        Ok(self.without_due(db.write_or_create(self.args.key(1))?, now))
+        let mut hash = db.write_or_create(self.args.key(1))?;
+        self.remove_due(&mut hash);
+        Ok(hash)
     }
 
     #[inline(always)]
-    fn without_due(self, mut hash: HashGuard<'a>, now: UnixMillis) -> HashGuard<'a> {
-        if hash.may_have_due(now) {
-            self.expire(&mut hash, now);
+    fn remove_due(self, hash: &mut HashGuard<'_>) {
+        if hash.may_have_due(hash.now()) {
+            self.expire(hash, hash.now());
         }
-        hash
     }
 
     #[cold]

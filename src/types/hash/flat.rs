@@ -15,15 +15,13 @@ use bytemuck::TransparentWrapper;
 
 use super::Field;
 use crate::sys::clock::UnixMillis;
-use crate::text::Blob;
-use crate::types::{Entry, Key, Kind, packed};
+use crate::text::{Blob, same};
+use crate::types::{Entry, Key, Kind, packed, tags};
 
 const END: usize = size_of::<u16>();
 const DEADLINE: usize = size_of::<UnixMillis>();
 /// What each field adds to the index.
 const INDEXED: usize = END + 1;
-/// Up to this many tags, a plain loop is done before a vector search has started.
-const FEW: usize = 16;
 
 #[derive(TransparentWrapper)]
 #[repr(transparent)]
@@ -53,7 +51,7 @@ impl<'a> Records<'a> {
         index.checked_sub(1).map_or(0, end)..end(index)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, index: usize) -> Field<'a> {
         let record = &self.bytes[self.span(index)];
         let (header, taken) = packed::read_length(|at| record[at]);
@@ -65,20 +63,12 @@ impl<'a> Records<'a> {
         Field { name, value: Blob::Borrowed(value), deadline }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(self, name: Key<'_>) -> Option<(usize, Field<'a>)> {
-        let mut index = 0;
-        loop {
-            index += match &self.tags[index..] {
-                tags if tags.len() <= FEW => tags.iter().position(|&other| other == tag(name))?,
-                tags => memchr::memchr(tag(name), tags)?,
-            };
+        tags::find_map(self.tags, tag(name), |index| {
             let field = self.get(index);
-            if field.name == name.bytes {
-                return Some((index, field));
-            }
-            index += 1;
-        }
+            same(field.name, name.bytes).then_some((index, field))
+        })
     }
 
     pub fn iter(self) -> Iter<'a> {

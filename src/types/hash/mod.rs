@@ -62,7 +62,7 @@ pub enum Form<'a> {
 }
 
 impl Hash {
-    #[inline]
+    #[inline(always)]
     pub fn form(&self) -> Form<'_> {
         if let Some(big) = self.0.object::<Big>() {
             return Form::Big(&big.fields);
@@ -112,7 +112,7 @@ impl Hash {
         self.len() == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, name: Key<'_>) -> Option<Field<'_>> {
         match self.form() {
             Form::Flat(records) => records.find(name).map(|(_, field)| field),
@@ -121,7 +121,7 @@ impl Hash {
     }
 
     /// The field, unless it is due.
-    #[inline]
+    #[inline(always)]
     pub fn get_live(&self, name: Key<'_>, now: UnixMillis) -> Option<Field<'_>> {
         self.get(name).filter(|field| !field.is_due(now))
     }

@@ -66,7 +66,7 @@ enum Form<'a> {
 }
 
 impl Set {
-    #[inline]
+    #[inline(always)]
     fn form(&self) -> Form<'_> {
         match self.table() {
             Some(table) => Form::Big(table),

@@ -11,7 +11,8 @@
 
 use std::ops::Range;
 
-use crate::types::{Entry, Key};
+use crate::text::same;
+use crate::types::{Entry, Key, tags};
 
 pub const EMPTY: &[u8] = &[0; HEADER];
 pub const MAX_COUNT: usize = u16::MAX as usize;
@@ -61,7 +62,8 @@ impl<'a> Strings<'a> {
 
     #[inline]
     pub fn find(self, member: Key<'_>) -> Option<usize> {
-        memchr::memchr_iter(tag(member), self.tags).find(|&index| self.get(index) == member.bytes)
+        let is_it = |index| same(self.get(index), member.bytes).then_some(index);
+        tags::find_map(self.tags, tag(member), is_it)
     }
 }
 

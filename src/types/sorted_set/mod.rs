@@ -76,7 +76,7 @@ impl SortedSet {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn form(&self) -> Form<'_> {
         self.0.object().map_or_else(|| Form::Small(Small::new(&self.0)), Form::Big)
     }

@@ -10,7 +10,8 @@
 use std::ops::Range;
 
 use super::{Cut, Direction, Scored};
-use crate::types::{Entry, Key};
+use crate::text::same;
+use crate::types::{Entry, Key, tags};
 
 pub const MAX_MEMBERS: usize = u16::MAX as usize;
 pub const MAX_NAME: usize = u8::MAX as usize;
@@ -84,9 +85,10 @@ impl<'a> Small<'a> {
     /// A member's rank and score.
     #[inline]
     pub fn find(self, name: Key<'_>) -> Option<(usize, f64)> {
-        memchr::memchr_iter(tag(name), self.tags)
-            .find(|&rank| &self.names[self.name_span(rank..rank + 1)] == name.bytes)
-            .map(|rank| (rank, self.score_at(rank)))
+        tags::find_map(self.tags, tag(name), |rank| {
+            let held = &self.names[self.name_span(rank..rank + 1)];
+            same(held, name.bytes).then(|| (rank, self.score_at(rank)))
+        })
     }
 
     fn count_scores(self, is_before: impl Fn(f64) -> bool) -> usize {
