@@ -1,10 +1,9 @@
 //! The list of a log's files: a line `file <name> seq <number> type <b|i|h>` for each.
 
-use std::fmt::{self, Write};
 use std::path::Path;
-use std::{fs, io};
+use std::{fmt, fs, io};
 
-use crate::text::{parse_int, split_words};
+use crate::text::{parse_int, quote_word, split_words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
@@ -54,7 +53,8 @@ impl Manifest {
             let pair = words.chunks_exact(2).find(|pair| pair[0].eq_ignore_ascii_case(name));
             pair.map(|pair| &pair[1][..]).ok_or("expected `file NAME seq NUMBER type b|i|h`")
         };
-        let name = str::from_utf8(field(b"file")?).ok().filter(|name| !name.contains('/'));
+        let is_bare = |name: &&str| Path::new(name).file_name() == Some(name.as_ref());
+        let name = str::from_utf8(field(b"file")?).ok().filter(is_bare);
         let sequence = parse_int(field(b"seq")?).and_then(|number| number.try_into().ok());
         let part = Part {
             name: name.ok_or("the file's name must be UTF-8 text, and no path")?.to_owned(),
@@ -89,14 +89,7 @@ impl fmt::Display for Manifest {
             [(self.base.as_slice(), 'b'), (&self.obsolete, 'h'), (&self.increments, 'i')]
         {
             for Part { name, sequence } in parts {
-                out.write_str("file ")?;
-                if name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"'\\".contains(&byte)) {
-                    out.write_str(name)?;
-                } else {
-                    write!(out, "\"{}\"", name.as_bytes().escape_ascii())?;
-                }
-                write!(out, " seq {sequence} type {kind}")?;
-                out.write_char('\n')?;
+                writeln!(out, "file {} seq {sequence} type {kind}", quote_word(name.as_bytes()))?;
             }
         }
         Ok(())
@@ -109,8 +102,7 @@ mod tests {
 
     #[test]
     fn a_manifest_reads_back_whatever_its_names() {
-        let text =
-            "file \"a b\\xc3\\xa9.1.base.rdb\" seq 1 type b\nfile a.2.incr.aof seq 2 type i\n";
+        let text = "file \"a\\n é.1.base.rdb\" seq 1 type b\nfile a.2.incr.aof seq 2 type i\n";
         assert_eq!(Manifest::parse(text.as_bytes()).unwrap().to_string(), text);
     }
 
@@ -126,6 +118,8 @@ mod tests {
         for (text, reason) in [
             ("", "it lists no file"),
             ("file ../a seq 1 type b", "line 1: the file's name must be UTF-8 text, and no path"),
+            ("file .. seq 1 type b", "line 1: the file's name must be UTF-8 text, and no path"),
+            ("file '' seq 1 type b", "line 1: the file's name must be UTF-8 text, and no path"),
             ("file a seq 2 type i\nfile b seq 1 type i", "line 2: increments out of order"),
             ("file a seq 1", "line 1: expected `file NAME seq NUMBER type b|i|h`"),
         ] {
