@@ -168,7 +168,9 @@ impl Clients {
         self.by_id.remove(&session.client.id);
         let Session { client, reply, .. } = session;
         let needs = Needs::of_writer(client.awaited_offset);
-        if !reply.rope.is_empty() {
+        if reply.rope.is_empty() {
+            self.ropes.put(reply.rope);
+        } else {
             self.held.push((client.conn, Outbound::Send(reply.rope), needs));
         }
         let needs = if matches!(last, Outbound::Abort) { Needs::NONE } else { needs };
