@@ -5,6 +5,7 @@ use std::net::{Ipv6Addr, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -282,5 +283,27 @@ fn a_stopped_and_continued_server_carries_on() {
             assert_eq!(client.reply(), format!("\"{count}\""));
             assert_eq!(newcomer.unwrap().reply(), "PONG");
         }
+    });
+}
+
+#[test]
+fn a_client_is_served_beside_endless_uploads() {
+    const MOST_EACH: usize = 2000;
+    let upload = Client::encode(&[b"set", b"big", &*noise(1 << 20)]);
+    each_setup(|server| {
+        let (mut witness, done) = (server.connect(), AtomicBool::new(false));
+        thread::scope(|scope| {
+            let uploaders: Vec<_> = (0..3)
+                .map(|_| {
+                    let (mut client, upload, done) = (server.connect(), &upload, &done);
+                    let turns = (0..MOST_EACH).take_while(|_| !done.load(Ordering::Relaxed));
+                    scope.spawn(move || turns.inspect(|_| client.write(upload)).count())
+                })
+                .collect();
+            eventually(|| witness.run("exists big") == "1");
+            (0..20).for_each(|_| witness.check(&[("ping", "PONG")]));
+            done.store(true, Ordering::Relaxed);
+            uploaders.into_iter().for_each(|sent| assert!(sent.join().unwrap() < MOST_EACH));
+        });
     });
 }

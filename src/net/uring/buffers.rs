@@ -1,5 +1,5 @@
 //! The provided-buffer ring: receive buffers that the kernel picks from only when data arrives, so
-//! an idle connection holds none. Each goes back as soon as its bytes are parsed.
+//! an idle connection holds none. Each is free again as soon as its bytes are parsed.
 //!
 //! The kernel takes them in turn, so all that are in the ring become resident and compete for the
 //! CPU's cache. Therefore only a few circulate, unless many small receives need more.
@@ -85,7 +85,7 @@ impl Buffers {
         }
     }
 
-    /// Shows `read` the bytes of a completed receive, then gives the buffer back to the kernel.
+    /// Shows `read` the bytes of a completed receive, then frees the buffer.
     ///
     /// # Safety
     /// `id` and `len` come from a completion that has not been passed here before.

@@ -63,6 +63,8 @@ struct State {
     receive: Flight,
     /// Its receive has ended for want of buffers, and waits for its turn to be armed again.
     starved: bool,
+    /// Whether its receive has had a buffer since it was armed.
+    fed: bool,
     send: Flight,
     gather: Option<Box<Gather>>,
 }
@@ -73,6 +75,9 @@ pub struct Uring {
     states: Vec<State>,
     /// Arming them all at once would only have most of them fail again.
     starved: VecDeque<Slot>,
+    /// Those of this turn that had some first. They queue last, or a bulk sender would take all
+    /// buffers in every turn.
+    starved_after_feeding: Vec<Slot>,
     /// For each listener, whether its accept is armed.
     accepting: Vec<bool>,
     bell: Arc<Bell>,
@@ -166,6 +171,7 @@ impl Uring {
             queue,
             states: Vec::new(),
             starved: VecDeque::new(),
+            starved_after_feeding: Vec::new(),
             accepting: Vec::new(),
             bell,
             bell_armed: false,
@@ -186,7 +192,7 @@ impl Uring {
         if !connection.wants_input() {
             self.queue.cancel(&mut state.receive, Operation::Receive.on(slot));
         } else if state.receive == Flight::Idle && !state.starved {
-            state.receive = Flight::Pending;
+            (state.receive, state.fed) = (Flight::Pending, false);
             let entry = opcode::RecvMulti::new(Fd(connection.socket.as_raw_fd()), buffers::GROUP);
             // SAFETY: it writes only to provided buffers, which live for ever.
             unsafe { self.queue.push(entry.build().user_data(Operation::Receive.on(slot))) };
@@ -226,6 +232,25 @@ impl Uring {
         unsafe { self.queue.push(entry.user_data(Operation::Send.on(slot))) };
     }
 
+    fn starve(&mut self, slot: Slot) {
+        self.buffers.ran_out();
+        self.states[slot].starved = true;
+        if self.states[slot].fed {
+            self.starved_after_feeding.push(slot);
+        } else {
+            self.starved.push_back(slot);
+        }
+    }
+
+    fn arm_starved(&mut self, connections: &mut Connections) {
+        self.starved.extend(self.starved_after_feeding.drain(..));
+        for _ in 0..self.buffers.receives() {
+            let Some(slot) = self.starved.pop_front() else { break };
+            self.states[slot].starved = false;
+            self.reconcile_one(connections, slot);
+        }
+    }
+
     fn arm_listeners_and_bell(&mut self, connections: &Connections) {
         let listeners = connections.arrivals.listeners();
         self.accepting.resize(listeners.len(), false);
@@ -256,15 +281,12 @@ impl Uring {
                 match (outcome, cqueue::buffer_select(flags)) {
                     // SAFETY: each completion is handled once.
                     (Ok(len), Some(id)) => unsafe {
+                        self.states[index].fed = true;
                         self.buffers
                             .consume(id, len, |input| connections.received(index, Ok(input)));
                     },
                     (Ok(_), None) => connections.received(index, Ok(&[])),
-                    (Err(Errno::NOBUFS), _) => {
-                        self.buffers.ran_out();
-                        self.states[index].starved = true;
-                        self.starved.push_back(index);
-                    }
+                    (Err(Errno::NOBUFS), _) => self.starve(index),
                     (Err(Errno::CANCELED), _) => {}
                     (Err(errno), _) => connections.received(index, Err(errno.into())),
                 }
@@ -298,10 +320,7 @@ impl Driver for Uring {
     }
 
     fn reconcile(&mut self, connections: &mut Connections) {
-        for slot in self.starved.drain(..self.starved.len().min(self.buffers.receives())) {
-            self.states[slot].starved = false;
-            connections.review(slot);
-        }
+        self.arm_starved(connections);
         connections.for_each_changed(|connections, slot| self.reconcile_one(connections, slot));
         self.arm_listeners_and_bell(connections);
     }
