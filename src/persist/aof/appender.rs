@@ -236,7 +236,7 @@ impl<D: Disk> Thread<D> {
         if due && self.policy != AppendFsync::No && self.syncing.is_none() {
             self.last_sync = Instant::now();
             let file = self.store.file();
-            match cpus::spawn("aof-sync", move || file.sync().inspect(|()| file.write_back())) {
+            match cpus::spawn("aof-sync", move || file.sync()) {
                 Ok(thread) => self.syncing = Some((thread, self.stored)),
                 Err(error) => _ = self.post.send(Progress::SyncFailed(error.to_string())),
             }
