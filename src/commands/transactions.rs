@@ -101,10 +101,10 @@ fn reply_ceiling(cx: &Call<'_>) -> usize {
 fn run_past_ceiling(cx: &mut Call<'_>, buffer: &ArgBuffer, request: &Request) {
     let command = cx.server.commands.resolve(request.command, request.argv(buffer));
     if !command.is_ok_and(|command| command.spec.has(READ_ONLY)) {
-        let (start, changes) = (cx.reply.mark(), cx.db.ledger.changes);
+        let (start, writes) = (cx.reply.mark(), cx.db.ledger.writes);
         let short = cx.reply.rope.owned_len() + SHORT_REPLY;
         cx.run_queued(buffer, request);
-        if cx.db.ledger.changes != changes || cx.reply.rope.owned_len() <= short {
+        if cx.db.ledger.writes != writes || cx.reply.rope.owned_len() <= short {
             return;
         }
         cx.reply.rope.truncate(start);

@@ -19,6 +19,8 @@ pub struct Ledger {
     /// What commands have changed since the server started, counted as Redis counts it for its
     /// save points: mostly in elements.
     pub changes: u64,
+    /// How often they have written, even where that counts as no change.
+    pub writes: u64,
     /// Whether a command has changed anything since this was last reset. Expiry does not count.
     pub written: bool,
     /// What the keyspace has removed of its own accord, if it `records_removals`.
@@ -40,6 +42,7 @@ impl Ledger {
             reaper,
             stats: KeyspaceStats::default(),
             changes: 0,
+            writes: 0,
             written: false,
             removals: Vec::new(),
             records_removals: false,
@@ -50,6 +53,7 @@ impl Ledger {
     #[inline]
     pub(super) fn wrote(&mut self, changes: usize) {
         self.written = true;
+        self.writes += 1;
         self.changes += changes as u64;
     }
 }

@@ -110,6 +110,13 @@ fn repeating_an_argument_cannot_make_an_enormous_reply() {
         let reply = client.run(&format!("{command}{}", format!(" {name}").repeat(TIMES)));
         assert!(reply == TOO_BIG, "{command}");
     }
+    // A packed value outlives the setting that allowed it.
+    client.check(&[
+        ("config set hash-max-listpack-value 65000", "OK"),
+        (&format!("hset packed f {}", "x".repeat(60_000)), "1"),
+        ("config set hash-max-listpack-value 64", "OK"),
+    ]);
+    assert!(client.run(&format!("hmget packed{}", " f".repeat(TIMES / 10))) == TOO_BIG);
     assert!(client.run(&format!("command info{}", " client".repeat(2 * TIMES))) == TOO_BIG);
     assert!(memory(&server, "VmHWM") < before + 128 * MB);
     client.check(&[("httl h fields 1 f", "[-1]")]);
@@ -185,6 +192,28 @@ fn the_output_limit_also_stops_a_transaction_of_subcommands() {
     assert!(memory(&server, "VmHWM") < 500 * MB);
     assert!(!observer.run("info commandstats").contains("object|encoding"));
     observer.check(&[("select 1", "OK"), ("get done", r#""1""#)]);
+}
+
+#[test]
+fn past_a_transactions_ceiling_only_writes_keep_long_replies() {
+    let server = Server::start(&[]);
+    let (mut client, value) = (server.connect(), "x".repeat(3000));
+    client.check(&[(&format!("xadd s 1-1 f {value}"), r#""1-1""#), ("xgroup create s g 0", "OK")]);
+    let delivery = client.run("xreadgroup group g c streams s >");
+    client.check(&[
+        ("config set client-output-buffer-limit 'normal 2kb 0 0'", "OK"),
+        ("multi", "OK"),
+    ]);
+    for queued in [
+        &*format!("echo {value}"),
+        "xreadgroup group g c streams s 0",
+        "command info set",
+        // So that the client is not dropped before it sees the replies.
+        "config set client-output-buffer-limit 'normal 0 0 0'",
+    ] {
+        client.check(&[(queued, "QUEUED")]);
+    }
+    assert_eq!(client.run("exec"), format!(r#"["{value}", {delivery}, {TOO_BIG}, OK]"#));
 }
 
 #[test]

@@ -69,8 +69,8 @@ fn hmget(cx: &mut Call<'_>, args: Args<'_>) -> Result<()> {
 #[inline]
 pub fn check_repeats(cx: &Call<'_>, fields: Fields<'_>) -> Result<()> {
     // A packed hash shares no value, and holds up to 64 KB.
-    let largest = cx.server.config.hash_max_listpack_value.clamp(Blob::LONG, 64 << 10);
-    repeats::check(cx, fields.names(), largest, |name| {
+    const LARGEST: usize = 64 << 10;
+    repeats::check(cx, fields.names(), LARGEST, |name| {
         let hash = cx.db.current().get(fields.args.key(1)).and_then(Entry::view::<Hash>);
         let field = hash.and_then(|hash| hash.get(Key::new(name)));
         field.map_or(0, |field| repeats::copied_len(field.value))
