@@ -10,6 +10,12 @@ use crate::types::{Dictionary, Entry};
 
 /// Up to this many blocks, freeing is quicker than waking the other thread.
 const CHEAP: usize = 64;
+/// Freeing may also unmap pages, at about the cost of a block for this many bytes.
+const BYTES_PER_BLOCK: usize = 64 * 1024;
+
+fn is_costly(blocks: usize, bytes: impl FnOnce() -> usize) -> bool {
+    blocks > CHEAP || bytes() > CHEAP * BYTES_PER_BLOCK
+}
 
 #[derive(Clone, Copy, Default)]
 struct Amount {
@@ -51,7 +57,9 @@ impl Reaper {
 
     #[inline]
     pub fn discard(&mut self, entry: Entry) {
-        if entry.any_object().is_some_and(|object| object.drop_cost() > CHEAP) {
+        if let Some(object) = entry.any_object()
+            && is_costly(object.drop_cost(), || object.footprint())
+        {
             let amount = Amount { values: 1, bytes: entry.footprint() };
             self.hand_over(Box::new(entry), amount);
         }
@@ -60,7 +68,7 @@ impl Reaper {
     /// Frees a part of a value. `cost` is roughly the number of blocks in it.
     #[inline]
     pub fn discard_part(&mut self, cost: usize, bytes: usize, part: impl Send + 'static) {
-        if cost > CHEAP {
+        if is_costly(cost, || bytes) {
             self.hand_over(Box::new(part), Amount { values: 1, bytes });
         }
     }

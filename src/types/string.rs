@@ -85,11 +85,6 @@ impl Object for Long {
         relocate_shared(&mut self.bytes, self.capacity);
         None
     }
-
-    /// Freeing may unmap pages, at a cost that grows with their number.
-    fn drop_cost(&self) -> usize {
-        self.capacity / (64 * 1024)
-    }
 }
 
 impl Str {

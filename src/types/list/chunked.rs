@@ -317,8 +317,7 @@ impl Object for Chunked {
         Some(cursor + 1)
     }
 
-    /// Freeing a long element may unmap pages, at a cost that grows with their number.
     fn drop_cost(&self) -> usize {
-        self.nodes.len() + self.size.bytes / (64 * 1024)
+        self.nodes.len()
     }
 }

@@ -32,6 +32,20 @@ fn a_big_value_is_freed_in_the_background_however_it_goes() {
 }
 
 #[test]
+fn a_few_huge_elements_are_freed_in_the_background_too() {
+    let server = Server::start(&[]);
+    let (client, huge) = (&mut server.connect(), vec![b'x'; 5 * MIB]);
+    let writes = ["set k", "hset k f", "rpush k", "sadd k", "zadd k 1", "xadd k * f"];
+    for (freed, write) in (1..).zip(writes) {
+        let words: Vec<_> = write.split(' ').map(str::as_bytes).chain([&*huge]).collect();
+        client.write(&Client::encode(&words));
+        client.reply();
+        client.check(&[("del k", "1")]);
+        eventually(|| client.statistic("lazyfreed_objects") == freed);
+    }
+}
+
+#[test]
 fn memory_returns_to_the_system_once_everything_is_deleted() {
     // Values from the slab and from jemalloc, freed by the reaper and by the worker.
     let cases = [(3000, true), (3000, false), (50_000, true), (50_000, false)];
