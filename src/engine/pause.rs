@@ -2,7 +2,7 @@
 //! needs the data to stand still.
 //!
 //! A held client keeps its request, and all behind it, until the pause changes. While writes are
-//! held nothing expires or is evicted either, so nothing is added to the stream of writes.
+//! held nothing expires or is evicted either, so only pings are added to the stream of writes.
 
 use std::time::{Duration, Instant};
 

@@ -79,6 +79,12 @@ impl<'a> Iterator for Items<'a> {
     }
 }
 
+/// The sum of lengths that take one byte each.
+#[inline]
+pub(super) fn total(lengths: &[u8]) -> usize {
+    lengths.iter().map(|&length| u32::from(length)).sum::<u32>() as usize
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,14 @@
 //! The packed forms keep one byte of each member's hash, side by side, to search instead of names.
 
+use super::Key;
+
 /// Up to this many, a plain loop is quicker than a call to `memchr`.
 const FEW: usize = 16;
+
+#[inline]
+pub fn tag(name: Key<'_>) -> u8 {
+    name.hash as u8
+}
 
 /// Calls `check` with each index that has `tag`, until it returns something.
 #[inline(always)]

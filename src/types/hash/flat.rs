@@ -16,7 +16,8 @@ use bytemuck::TransparentWrapper;
 use super::Field;
 use crate::sys::clock::UnixMillis;
 use crate::text::{Blob, same};
-use crate::types::{Entry, Key, Kind, packed, tags};
+use crate::types::tags::{self, tag};
+use crate::types::{Entry, Key, Kind, packed};
 
 const END: usize = size_of::<u16>();
 const DEADLINE: usize = size_of::<UnixMillis>();
@@ -33,10 +34,6 @@ pub struct Records<'a> {
     bytes: &'a [u8],
     ends: &'a [[u8; END]],
     tags: &'a [u8],
-}
-
-fn tag(name: Key<'_>) -> u8 {
-    name.hash as u8
 }
 
 impl<'a> Records<'a> {

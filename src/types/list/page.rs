@@ -7,7 +7,8 @@
 //! ```
 //!
 //! The header and the bounds are 16-bit words. An element lies between two neighbouring bounds, so
-//! any is found in one step. Both parts have room on either side, so a push or pop moves nothing.
+//! any is found in one step. Both parts have room on either side, so a push or pop seldom moves
+//! anything.
 
 use std::ops::{Add, Deref, DerefMut, Range, Sub};
 

@@ -12,7 +12,9 @@
 use std::ops::Range;
 
 use crate::text::same;
-use crate::types::{Entry, Key, tags};
+use crate::types::packed::total;
+use crate::types::tags::{self, tag};
+use crate::types::{Entry, Key};
 
 pub const EMPTY: &[u8] = &[0; HEADER];
 pub const MAX_COUNT: usize = u16::MAX as usize;
@@ -24,15 +26,6 @@ pub struct Strings<'a> {
     tags: &'a [u8],
     lengths: &'a [u8],
     text: &'a [u8],
-}
-
-fn tag(member: Key<'_>) -> u8 {
-    (member.hash >> 56) as u8
-}
-
-#[inline]
-fn total(lengths: &[u8]) -> usize {
-    lengths.iter().map(|&length| u32::from(length)).sum::<u32>() as usize
 }
 
 impl<'a> Strings<'a> {

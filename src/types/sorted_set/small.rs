@@ -11,7 +11,9 @@ use std::ops::Range;
 
 use super::{Cut, Direction, Scored};
 use crate::text::same;
-use crate::types::{Entry, Key, tags};
+use crate::types::packed::total;
+use crate::types::tags::{self, tag};
+use crate::types::{Entry, Key};
 
 pub const MAX_MEMBERS: usize = u16::MAX as usize;
 pub const MAX_NAME: usize = u8::MAX as usize;
@@ -21,16 +23,6 @@ const HEADER: usize = size_of::<u16>();
 const SCORE: usize = size_of::<f64>();
 
 type Spans = [Range<usize>; 4];
-
-#[inline]
-fn tag(name: Key<'_>) -> u8 {
-    name.hash as u8
-}
-
-#[inline]
-fn total(lengths: &[u8]) -> usize {
-    lengths.iter().map(|&length| u32::from(length)).sum::<u32>() as usize
-}
 
 #[derive(Clone, Copy)]
 pub struct Small<'a> {
