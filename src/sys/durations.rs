@@ -36,20 +36,25 @@ impl Durations {
 
     /// The upper end of each step that has been hit, in rising order, and its count.
     fn steps(&self) -> impl Iterator<Item = (u64, u64)> {
-        let brief = (1..).map(|step| step * BRIEF_STEP).zip(self.brief);
         let long = self.long.iter().flat_map(|long| long.iter_recorded());
         let long = long.map(|step| (step.value_iterated_to(), step.count_at_value()));
-        brief.filter(|&(_, count)| count > 0).chain(long)
+        self.brief_steps().chain(long)
+    }
+
+    fn brief_steps(&self) -> impl Iterator<Item = (u64, u64)> + use<> {
+        (1..).map(|step| step * BRIEF_STEP).zip(self.brief).filter(|&(_, count)| count > 0)
     }
 
     /// The duration that this share of all, from 0 to 100, did not exceed. Zero if there are none.
     pub fn percentile(&self, percent: f64) -> u64 {
-        let (wanted, mut seen) = (percent * self.count() as f64 / 100.0, 0);
-        let reaches = |&(_, count): &(u64, u64)| {
-            seen += count;
-            seen as f64 >= wanted
-        };
-        self.steps().find(reaches).map_or(0, |(nanos, _)| nanos)
+        let mut wanted = percent * self.count() as f64 / 100.0;
+        for (nanos, count) in self.brief_steps() {
+            wanted -= count as f64;
+            if wanted <= 0.0 {
+                return nanos;
+            }
+        }
+        self.long.as_ref().map_or(0, |long| long.value_at_quantile(wanted / long.len() as f64))
     }
 
     /// For each of the rising `bounds`, how many lie above the one before and not above it.
