@@ -47,11 +47,9 @@ from .datasets import (
 from .model import Client, Dataset, Load, Procedure, Scenario, Trial
 from .procedures import memory, pauses, replication, snapshots
 from .procedures.hit_rates import HitRate
-from .sweep import SWEEP
+from .sweep import EPOLL, ONE_NET_CORE, SWEEP
 
 STOCK = Client.REDIS_BENCHMARK
-EPOLL = ("--io-backend", "epoll")
-ONE_NET_CORE = ("--net-cores", "1")
 
 NO_REWRITES = ("--auto-aof-rewrite-percentage", "0")
 EVERYSEC = ("--appendonly", "yes", "--appendfsync", "everysec", *NO_REWRITES)
@@ -120,6 +118,8 @@ SCENARIOS: list[Scenario] = [
     Load("strings/incr", COUNTERS, "INCR n:{key}", target=2),
     Load("layout/net-core-get", STRINGS, GET, ringkv_flags=ONE_NET_CORE, target=2),
     Load("layout/net-core-set", STRINGS, SET, ringkv_flags=ONE_NET_CORE, target=2),
+    Load("layout/net-core-get-p1", STRINGS, GET, pipeline=1, ringkv_flags=ONE_NET_CORE),
+    Load("layout/net-core-get-p64", STRINGS, GET, pipeline=64, ringkv_flags=ONE_NET_CORE),
     Load("layout/epoll-get", STRINGS, GET, ringkv_flags=EPOLL, target=1.8),
     Load("layout/epoll-set", STRINGS, SET, ringkv_flags=EPOLL, target=1.8),
     Load("values/get-16k", STRINGS_16K, GET, pipeline=1, target=1),

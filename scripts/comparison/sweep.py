@@ -39,11 +39,13 @@ COMMON |= {"SADD", "SISMEMBER", "ZADD", "ZSCORE", "ZINCRBY"}
 # The most bytes that the keys of one value size take.
 VALUE_BUDGET = 100 << 20
 TEN_SETS = "MULTI" + f" ; {SET}" * 10 + " ; EXEC"
+EPOLL = ("--io-backend", "epoll")
+ONE_NET_CORE = ("--net-cores", "1")
 # The other rows have io_uring and one thread.
 SET_UPS = {
-    "epoll": ("--io-backend", "epoll"),
-    "net-core": ("--net-cores", "1"),
-    "epoll-net-core": ("--io-backend", "epoll", "--net-cores", "1"),
+    "epoll": EPOLL,
+    "net-core": ONE_NET_CORE,
+    "epoll-net-core": EPOLL + ONE_NET_CORE,
 }
 
 
