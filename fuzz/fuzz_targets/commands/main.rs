@@ -57,7 +57,11 @@ fn check(mut source: Source, original: &mut Server, copy: &mut Server) {
     }
     while !source.bytes.is_empty() {
         original.now += [0, 0, 1, 1000][source.below(4)];
-        let request = source.request();
+        let mut request = source.request();
+        // Given one key it caches its count in the value, and that is not logged.
+        if request[0] == b"pfcount" && request.len() == 2 {
+            request.push(request[1].clone());
+        }
         let reply = original.call(&request);
         if request[0] == b"dump" {
             source.payload = strings(&reply).concat();
