@@ -25,7 +25,7 @@ CPUs. At full size it needs several GiB of memory."""
 
 EPILOG = """\
 examples:
-  scripts/compare                           everything, which takes 25 minutes or so
+  scripts/compare                           everything, which takes 20 minutes or so
   scripts/compare --only strings memory     two groups
   scripts/compare --only sweep              every command family briefly, sorted by ratio
   scripts/compare --only '*/big-*' --list   what a pattern selects

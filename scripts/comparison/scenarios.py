@@ -207,7 +207,7 @@ SCENARIOS: list[Scenario] = [
     weight("memory/zset-member", BIG_ZSET, 58),
     weight("memory/set-member", BIG_SET, 30),
     pause("pauses/quiet", "Nothing: the machine's noise", pauses.nothing),
-    pause("pauses/bgsave", "BGSAVE on the same CPU", snapshots.save_under_reads, 4),
+    pause("pauses/bgsave", "Three BGSAVEs on the same CPU", snapshots.save_under_reads, 4),
     Trial(
         "persistence/first-fork",
         CACHE,

@@ -10,6 +10,8 @@ from ..model import CompareError, Load, Reading
 from ..servers import started
 from ..subject import Subject, micros_since, wait_until
 
+# Across one short save, a single hiccup of the machine would decide p99.9.
+WATCHED_SAVES = 3
 HEAVY_WRITE_SECONDS = 2
 # Writes under a child split huge pages, and a server needs a moment to rebuild them.
 REST_SECONDS = 2
@@ -26,7 +28,8 @@ def save_in_background(control: Control) -> int:
 
 def save_under_reads(subject: Subject) -> Reading:
     with subject.watched(GET) as reading:
-        reading.figures["fork_us"] = save_in_background(subject.control)
+        pauses = [save_in_background(subject.control) for _ in range(WATCHED_SAVES)]
+    reading.figures["fork_us"] = pauses[0]
     return reading
 
 
