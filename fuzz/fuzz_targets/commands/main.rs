@@ -70,6 +70,8 @@ fn check(mut source: Source, original: &mut Server, copy: &mut Server) {
     for line in ["discard", "unwatch", "hello 2"] {
         original.ask(line, &[]);
     }
+    // The first look removes hashes whose fields are all due, which KEYS still lists.
+    original.contents();
     let expected = original.contents();
     copy.replay(&std::mem::take(&mut original.log));
     copy.now = original.now;
